@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	@mkdir -p demo
+	$(BIN)/jaxbr run random --batch 10000 --horizon 1e100 --plot demo/random.png
+	$(BIN)/jaxbr run soccer --horizon 1e100 --plot demo/soccer.png
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python experiments/benchmarks/closed_loop.py
+	$(BIN)/python experiments/benchmarks/shapes.py
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxbr needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@

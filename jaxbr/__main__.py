@@ -1,0 +1,5 @@
+import sys
+
+from jaxbr.cli import main
+
+sys.exit(main())

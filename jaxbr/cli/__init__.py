@@ -1,0 +1,140 @@
+"""The `jaxbr` command."""
+
+import json as json_module
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+from cyclopts import App, CycloptsError, Parameter
+
+import jaxbr as br
+from jaxbr.cli import report
+from jaxbr.cli.progress import in_chunks
+from jaxbr.cli.source import Source
+
+UNCERTIFIED, BAD_INPUT = 1, 2
+
+app = App(
+    name="jaxbr",
+    help="Best-response dynamics in two-player zero-sum stochastic games.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+
+@app.command
+def solve(
+    source: Annotated[Source, Parameter(name="*")], *, json: bool = False, plot: Path | None = None
+) -> int:
+    """Find each game's values and optimal strategies, with bounds that certify them.
+
+    Args:
+        json: Print everything as JSON.
+        plot: Draw the values to this image file.
+    """
+    save_figure = _figure_saver(plot)
+    game = source.game()
+    solution = in_chunks("Solving", br.solve, game).replace(names=game.names)
+    if json:
+        _print_json(report.solution_data(game, solution))
+    else:
+        report.print_solution(source.title(game), game, solution)
+    save_figure(source.title(game), lambda: br.plot.values(solution))
+    return _verdict(solution)
+
+
+@app.command
+def run(
+    source: Annotated[Source, Parameter(name="*")],
+    *,
+    horizon: float = 1e60,
+    explicit: float | None = None,
+    json: bool = False,
+    plot: Path | None = None,
+) -> int:
+    """Run the closed-loop dynamics, and measure them against the exact values.
+
+    Args:
+        horizon: The time at which to stop, up to 1e300.
+        explicit: Take explicit steps of this length, in place of implicit ones in log time.
+        json: Print everything as JSON.
+        plot: Draw the error and energy to this image file.
+    """
+    save_figure = _figure_saver(plot)
+    game = source.game()
+    integrator = None if explicit is None else br.Explicit(explicit)
+
+    def follow(games: br.Game) -> tuple[br.Trajectory, jax.Array]:
+        path = br.run(games, br.ClosedLoop(), horizon=horizon, integrator=integrator)
+        # Under jit, a failed game's NaN strategies are passed on, not refused.
+        exploitability = _exploitability(games, path.final.strategies)
+        return path.replace(recorded={"values": path.values, "energy": path.energy}), exploitability
+
+    path, exploitability = in_chunks("Running", follow, game)
+    solution = in_chunks("Solving", br.solve, game)
+    if json:
+        _print_json(report.run_data(game, path, exploitability, solution))
+    else:
+        report.print_run(source.title(game), game, path, exploitability, solution)
+    save_figure(source.title(game), lambda: br.plot.convergence(path, solution)[0])
+    if not path.ok.all():
+        return _fail(f"the run failed in {(~path.ok).sum()} of {path.ok.size} games", UNCERTIFIED)
+    return _verdict(solution)
+
+
+_exploitability = jax.jit(br.metrics.exploitability)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command in float64. The exit code is 1 for an uncertified game, and 2 for bad input."""
+    try:
+        with jax.enable_x64(True):
+            return app(arguments, exit_on_error=False, print_error=False) or 0
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, BAD_INPUT)
+    except (ValueError, CycloptsError, MemoryError, jax.errors.JaxRuntimeError) as error:
+        return _fail(error, BAD_INPUT)
+
+
+def _fail(cause: object, code: int) -> int:
+    print("jaxbr:", *str(cause).split(), file=sys.stderr)
+    return code
+
+
+def _verdict(solution: br.Solution) -> int:
+    try:
+        solution.check()
+    except RuntimeError as error:
+        return _fail(error, UNCERTIFIED)
+    return 0
+
+
+def _print_json(data: dict[str, Any]) -> None:
+    print(json_module.dumps(data, allow_nan=False))
+
+
+def _figure_saver(path: Path | None) -> Callable[[str, Callable[[], Any]], None]:
+    """Check the figure's destination now, so that no long run is wasted on a typing slip."""
+    if path is None:
+        return lambda title, draw: None
+    import matplotlib.pyplot as plt
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise ValueError(
+            f"{path}: a figure's name must end in an image type, such as .png, .pdf or .svg"
+        )
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: the folder {path.parent} does not exist")
+
+    def save(title: str, draw: Callable[[], Any]) -> None:
+        plt.switch_backend("agg")
+        figure = draw().figure
+        figure.suptitle(title, parse_math=False, fontsize="medium", wrap=True)
+        figure.savefig(path, dpi=150)
+        plt.close(figure)
+        print(f"Wrote {path}", file=sys.stderr)
+
+    return save

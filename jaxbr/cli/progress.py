@@ -1,0 +1,46 @@
+"""Long work, with a progress bar."""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+from jaxbr.game import Game
+
+T = TypeVar("T")
+
+CHUNK_REWARDS = 50_000  # a fraction of a second's work
+
+
+def in_chunks(label: str, compute: Callable[[Game], T], games: Game) -> T:
+    """`compute(games)` as NumPy arrays, a part of the batch at a time so that progress shows."""
+    count = math.prod(games.batch_shape)
+    chunks = (
+        min(count, math.ceil(games.rewards.size / CHUNK_REWARDS))
+        if jax.default_backend() == "cpu"
+        else 1
+    )
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as progress:
+        if chunks == 1:
+            progress.add_task(label, total=None)
+            return jax.device_get(compute(games))
+        # The last chunk repeats games to fill up, so that one compilation serves them all.
+        size = math.ceil(count / chunks)
+        members = np.resize(np.arange(count), (chunks, size))
+        parts = [
+            jax.device_get(compute(games[np.unravel_index(chunk, games.batch_shape)]))
+            for chunk in progress.track(members, description=label)
+        ]
+
+    def join(*arrays: np.ndarray) -> np.ndarray:
+        return np.concatenate(arrays)[:count].reshape(*games.batch_shape, *arrays[0].shape[1:])
+
+    return jax.tree.map(join, *parts)

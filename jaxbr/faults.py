@@ -1,0 +1,115 @@
+"""What makes numbers not a game, and how to say where.
+
+The tests use only operators and methods, so they run in NumPy on concrete data, to raise,
+and under a trace, to flag.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbr.matrix.payoffs import Legal, Strategies
+from jaxbr.names import Names
+from jaxbr.transitions import Sparse, Transitions, probabilities
+
+SUM_TOLERANCE = 4e-6
+"""How far probabilities may sum from 1: what float32 arithmetic or six decimals leave."""
+
+
+class Fault(NamedTuple):
+    where: Any  # boolean, over the batch's axes and then `axes`
+    axes: str  # s: state, a: row, b: column, k: one of the successors
+    message: str  # with {} for the number at fault
+    numbers: Any = None
+
+
+def _not_finite(x: Any) -> Any:
+    return ~(abs(x) < np.inf)
+
+
+def game_faults(
+    rewards: Array, transitions: Transitions, discount: Array, legal: Legal
+) -> Iterator[Fault]:
+    yield Fault(
+        ~((discount >= 0) & (discount < 1)), "", "the discount is {}, outside [0, 1)", discount
+    )
+    yield Fault(~legal.rows.any(-1), "s", "the row player has no legal action")
+    yield Fault(~legal.columns.any(-1), "s", "the column player has no legal action")
+    yield Fault(_not_finite(rewards), "sab", "the reward is {}, not a finite number", rewards)
+    chance = probabilities(transitions)
+    yield Fault(
+        _not_finite(chance), "sabk", "a transition probability is {}, not a finite number", chance
+    )
+    yield Fault(chance < 0, "sabk", "a transition probability is negative: {}", chance)
+    sums = chance.sum(-1)
+    yield Fault(
+        playable(legal) & (abs(sums - 1) > SUM_TOLERANCE),
+        "sab",
+        "the transition probabilities sum to {}, not 1",
+        sums,
+    )
+    if isinstance(transitions, Sparse):
+        index, states = transitions.next_state, rewards.shape[-3]
+        message = f"the successor {{}} is out of range: the states are 0 to {states - 1}"
+        yield Fault((index < 0) | (index >= states), "sabk", message, index)
+
+
+def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
+    for player, axes, x, allowed in zip(
+        ("row", "column"), ("sa", "sb"), strategies, legal, strict=True
+    ):
+        whose = f"the {player} player's"
+        yield Fault(~(x >= 0), axes, whose + " probability is {}, not in [0, 1]", x)
+        yield Fault((x > 0) & ~allowed, axes, whose + " probability is {} on an illegal action", x)
+        sums = x.sum(-1)
+        yield Fault(
+            abs(sums - 1) > SUM_TOLERANCE, "s", whose + " probabilities sum to {}, not 1", sums
+        )
+
+
+def value_faults(values: Array) -> Iterator[Fault]:
+    yield Fault(_not_finite(values), "s", "the value is {}, not a finite number", values)
+
+
+def playable(legal: Legal) -> Array:
+    """Which pairs of actions are legal, `[..., S, A, B]`."""
+    return legal.rows[..., :, None] & legal.columns[..., None, :]
+
+
+def faultless(faults: Iterable[Fault]) -> Array:
+    """Whether each game of the batch has none of these faults."""
+    found = (jnp.any(fault.where, tuple(range(-len(fault.axes), 0))) for fault in faults)
+    return ~reduce(jnp.logical_or, found)
+
+
+def refuse(faults: Iterable[Fault], names: Names | None) -> None:
+    """Raise a `ValueError` at the first fault that can be seen without running a trace."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        for where, axes, message, numbers in faults:
+            if isinstance(where, jax.core.Tracer) or not where.any():
+                continue
+            index = np.unravel_index(np.argmax(where), where.shape)
+            if numbers is not None:
+                message = message.format(f"{np.broadcast_to(numbers, where.shape)[index]:.9g}")
+            place = locate([int(i) for i in index], axes, names or Names())
+            raise ValueError(f"{place}: {message}" if place else message)
+
+
+def locate(index: list[int], axes: str, names: Names) -> str:
+    """An index in words, such as "game 3, state 1, actions (rock, paper)"."""
+    split = len(index) - len(axes)
+    game, at = index[:split], dict(zip(axes, index[split:], strict=True))
+    parts = [f"game {game[0] if len(game) == 1 else tuple(game)}"] if game else []
+    if "s" in at:
+        parts.append(f"state {names.state(at['s'])}")
+    actions = [
+        name(at["s"], at[a]) for a, name in (("a", names.row), ("b", names.column)) if a in at
+    ]
+    if actions:
+        parts.append(f"actions ({', '.join(actions)})" if actions[1:] else f"action {actions[0]}")
+    return ", ".join(parts)

@@ -1,0 +1,73 @@
+"""Random games."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbr.game import Game
+from jaxbr.transitions import Sparse, Transitions
+
+
+def random(
+    key: Array,
+    *,
+    states: int,
+    actions: int | tuple[int, int],
+    discount: Any,
+    batch: int | tuple[int, ...] = (),
+    successors: int | None = None,
+    integers: int | None = None,
+    dtype: Any = float,
+) -> Game:
+    """Games with rewards uniform on [−1, 1], and each transition row uniform on its simplex.
+
+    Args:
+        key: A JAX random key.
+        states: S.
+        actions: A for both players, or (A, B).
+        discount: δ, one number or one per game.
+        batch: The shape of the batch.
+        successors: Makes transitions sparse, with this many successors drawn with replacement.
+        integers: Draws rewards from the whole numbers −integers to integers, so that ties abound.
+        dtype: JAX's default float type, unless given.
+    """
+    rows, columns = actions if isinstance(actions, tuple | list) else (actions, actions)
+    batch = tuple(batch) if isinstance(batch, tuple | list) else (batch,)
+    counts = {
+        "states": [states],
+        "actions": [rows, columns],
+        "batch": batch,
+        "successors": [successors],
+        "integers": [integers],
+    }
+    for name, numbers in counts.items():
+        for number in numbers:
+            if number is not None and not (hasattr(number, "__index__") and number >= 1):
+                raise ValueError(f"{name} must be a whole number, at least 1, not {number}")
+    shape = (*batch, states, rows, columns)
+    drawn = _draw(key, shape, successors, integers, jax.dtypes.canonicalize_dtype(dtype))
+    return Game.from_arrays(*drawn, discount)
+
+
+@partial(jax.jit, static_argnums=(1, 2, 3, 4))
+def _draw(
+    key: Array, shape: tuple[int, ...], successors: int | None, integers: int | None, dtype: Any
+) -> tuple[Array, Transitions]:
+    reward_key, chance_key, successor_key = jax.random.split(key, 3)
+    if integers is None:
+        rewards = jax.random.uniform(reward_key, shape, dtype, -1, 1)
+    else:
+        rewards = jax.random.randint(reward_key, shape, -integers, integers + 1).astype(dtype)
+    states = shape[-3]
+    # Normalized exponentials are Dirichlet(1). An exact zero, alone in its row, would give NaN.
+    weights = jax.random.exponential(chance_key, (*shape, successors or states), dtype)
+    weights = jnp.maximum(weights, jnp.finfo(dtype).eps ** 2)
+    chance = weights / weights.sum(-1, keepdims=True)
+    if successors is None:
+        return rewards, chance
+    return rewards, Sparse(
+        jax.random.randint(successor_key, chance.shape, 0, states, jnp.int32), chance
+    )

@@ -1,0 +1,68 @@
+"""jaxbr's own format: a NumPy archive of plain arrays, with a version and no pickles."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from jaxbr.game import Game
+from jaxbr.names import Names
+from jaxbr.transitions import Sparse
+
+VERSION = 1
+
+
+def write(game: Game, file: BinaryIO) -> None:
+    moves = game.transitions
+    arrays = {
+        "jaxbr_format": VERSION,
+        "rewards": game.rewards,
+        **(moves._asdict() if isinstance(moves, Sparse) else {"transitions": moves}),
+        "discount": game.discount,
+        "legal_rows": game.legal.rows,
+        "legal_columns": game.legal.columns,
+        **({"names": json.dumps(vars(game.names))} if game.names else {}),
+    }
+    np.savez_compressed(file, allow_pickle=False, **arrays)  # type: ignore[arg-type]
+
+
+def read(path: Path, discount: object | None) -> Game:
+    """Read a saved game, or a plain `np.savez` of rewards, transitions and discount."""
+    with path.open("rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+            raise ValueError(f"not a readable .npz archive of plain arrays ({error})") from error
+    version = np.asarray(arrays.pop("jaxbr_format", VERSION)).tolist()
+    if version != VERSION:
+        raise ValueError(
+            f"the format is version {version}, but this jaxbr reads {VERSION}: upgrade it"
+        )
+
+    def take(name: str) -> np.ndarray:
+        if name not in arrays:
+            raise ValueError(f"the archive has no array {name!r}")
+        return arrays.pop(name)
+
+    if discount is not None:
+        arrays["discount"] = discount
+    rewards = take("rewards")
+    sparse = "next_state" in arrays
+    moves = Sparse(take("next_state"), take("probability")) if sparse else take("transitions")  # type: ignore[arg-type]
+    masked = "legal_rows" in arrays or "legal_columns" in arrays
+    legal = (take("legal_rows"), take("legal_columns")) if masked else None
+    names = _names(str(take("names"))) if "names" in arrays else None
+    discount = take("discount")
+    if arrays:  # a misspelt mask, if ignored, would be a different game
+        raise ValueError(f"the archive has arrays that are no part of a game: {', '.join(arrays)}")
+    return Game.from_arrays(rewards, moves, discount, legal=legal, names=names)
+
+
+def _names(text: str) -> Names:
+    try:
+        return Names(**json.loads(text))
+    except (json.JSONDecodeError, TypeError) as error:
+        raise ValueError("'names' is not a JSON object of states, rows and columns") from error

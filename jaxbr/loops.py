@@ -1,0 +1,54 @@
+"""Loops over a batch, one cache-sized tile at a time."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+T = TypeVar("T")
+
+VECTOR = 8
+"""Tiles are a multiple of this wide, so that vector loops have no remainder."""
+
+
+def tile_width(count: int, limit: int) -> int:
+    """The width of equal tiles, of about `limit` at most, that cover `count` with least overlap."""
+    if count <= limit or jax.default_backend() != "cpu":
+        return count
+    if limit < VECTOR:
+        return 1
+    width = math.ceil(count / math.ceil(count / limit))
+    return min(count, VECTOR * math.ceil(width / VECTOR))
+
+
+def in_tiles(compute: Callable[[Array | int], T], count: int, width: int, axis: int) -> T:
+    """Join `compute(start)`, each `width` long on `axis`, into arrays `count` long.
+
+    The last tile overlaps the one before, so nothing is padded or copied.
+    """
+    if width == count:
+        return compute(0)
+    compute = jax.jit(compute, inline=True)  # traced once, for its shapes and for the loop
+
+    def allocate(tile: jax.ShapeDtypeStruct) -> Array:
+        shape = list(tile.shape)
+        shape[axis] = count
+        return jnp.zeros(shape, tile.dtype)
+
+    def fill(results: T, start: Array) -> tuple[T, None]:
+        def write(whole: Array, tile: Array) -> Array:
+            return lax.dynamic_update_slice_in_dim(whole, tile, start, axis)
+
+        return jax.tree.map(write, results, compute(start)), None
+
+    starts = jnp.minimum(jnp.arange(0, count, width), count - width)
+    results = jax.tree.map(allocate, jax.eval_shape(compute, starts[0]))
+    return lax.scan(fill, results, starts)[0]
+
+
+def choose(condition: Array, yes: T, no: Any) -> T:
+    """`jnp.where` over two trees whose last axis is that of `condition`."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)

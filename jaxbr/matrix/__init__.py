@@ -1,0 +1,1 @@
+"""Matrix games: payoffs, energy and equilibria."""

@@ -1,0 +1,22 @@
+"""Payoffs of any size and offset, mapped to [−1, 1]."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbr.axes import largest, smallest
+
+
+def to_unit(payoffs: Array, legal: Array) -> tuple[Array, Array, Array]:
+    """`payoffs[..., games]` as centre + radius·unit; returns unit, centre and radius.
+
+    Illegal entries play no part, and come out as 0.
+    """
+    axes = tuple(range(payoffs.ndim - 1))
+    low = smallest(jnp.where(legal, payoffs, jnp.inf), axes)
+    high = largest(jnp.where(legal, payoffs, -jnp.inf), axes)
+    centre = low / 2 + high / 2
+    radius = jnp.maximum(high - centre, centre - low)
+    # XLA multiplies by the reciprocal, and that of a huge radius would be flushed to zero.
+    shrink = jnp.where(radius > 1, 1 / 8, 1).astype(radius.dtype)
+    unit = (payoffs - centre) * shrink / jnp.where(radius == 0, 1, radius * shrink)
+    return jnp.where(legal, unit, 0), centre, radius

@@ -1,0 +1,75 @@
+"""How far strategies and values are from a solution. Each metric is `[..., S]`.
+
+Batch axes broadcast as in NumPy. To measure a batch along its trajectory, give the games an axis
+for time: `exploitability(games[..., None], path.strategies)`.
+"""
+
+from typing import Any
+
+import jax
+from jax import Array, lax
+
+from jaxbr.game import Game
+from jaxbr.matrix import payoffs as matrix
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.responses import Hard
+from jaxbr.solvers.evaluate import evaluate_tile
+from jaxbr.solvers.newton import newton
+from jaxbr.state import as_strategies, as_values
+from jaxbr.tile import Tile, over_games
+
+__all__ = ["auxiliary_games", "bellman_residual", "energy", "exploitability"]
+
+_over_games = jax.jit(
+    lambda function, axes, game, *trees: over_games(function, game, *zip(trees, axes, strict=True)),
+    static_argnums=(0, 1),
+)
+
+
+def auxiliary_games(game: Game, values: Any) -> Array:
+    """f = (1−δ)·r + δ·P·u, `[..., S, A, B]`. Entries for illegal actions mean nothing."""
+    return _over_games(Tile.auxiliary, (1,), game, as_values(game, values))
+
+
+def energy(game: Game, strategies: Any, values: Any) -> Array:
+    """w = max f(·, x²) − min f(x¹, ·) in each auxiliary game: zero at its equilibria."""
+    return _over_games(
+        _energy, (2, 1), game, as_strategies(game, strategies), as_values(game, values)
+    )
+
+
+def bellman_residual(game: Game, values: Any) -> Array:
+    """|v(G_u) − u|. No entry of u is further from the value than the largest of these over 1 − δ."""
+    return _over_games(_bellman_residual, (1,), game, as_values(game, values))
+
+
+def exploitability(game: Game, strategies: Any) -> Array:
+    """max U(·, x²) − min U(x¹, ·): what the players gain, together, by each replying best."""
+    return _over_games(_exploitability, (2,), game, as_strategies(game, strategies))
+
+
+def _energy(game: Tile, strategies: Strategies, values: Array) -> Array:
+    return matrix.energy(game.auxiliary(values), game.legal, strategies)
+
+
+def _bellman_residual(game: Tile, values: Array) -> Array:
+    payoffs = game.auxiliary(values)
+    optimal = Hard().equilibrium(lax.stop_gradient(payoffs), game.legal)
+    return abs(matrix.expected_payoff(payoffs, optimal) - values)
+
+
+def _exploitability(game: Tile, strategies: Strategies) -> Array:
+    # With one player fixed, Newton's method is policy iteration. The replies that it finds are
+    # optimal, so they can be held still under differentiation.
+    unit, fixed = lax.stop_gradient((game.normalized()[0], strategies))
+
+    def against_best(player: str) -> Array:
+        def improve(payoffs: Array) -> Strategies:
+            return fixed._replace(
+                **{player: getattr(Hard().reply(payoffs, unit.legal, fixed), player)}
+            )
+
+        reply = getattr(newton(unit, improve).strategies, player)
+        return evaluate_tile(game, strategies._replace(**{player: reply}))
+
+    return abs(against_best("row") - against_best("column"))  # negative only by rounding

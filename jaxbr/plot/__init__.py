@@ -1,0 +1,6 @@
+"""Figures. Each function draws on the matplotlib axes it is given, or on new ones, and returns them."""
+
+from jaxbr.plot.convergence import convergence
+from jaxbr.plot.values import values
+
+__all__ = ["convergence", "values"]

@@ -1,0 +1,54 @@
+"""Error and energy against log time."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxbr.plot.bands import draw, new_axes
+from jaxbr.run import Trajectory
+from jaxbr.solvers.solve import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def convergence(
+    path: Trajectory, exact: Solution, *, axes: Sequence["Axes"] | None = None
+) -> Sequence["Axes"]:
+    """Plot max |u − Val| and max w over the states, on a pair of axes.
+
+    Numbers below one rounding are drawn at that level. The energy gets there long before the
+    error does, so its panel ends soon after.
+    """
+    values, target = np.asarray(path.values), np.asarray(exact.values)[..., None, :]
+    if target.shape[-1] != values.shape[-1] or target.shape[:-2] not in ((), values.shape[:-2]):
+        raise ValueError(
+            f"the solution's values have shape {exact.values.shape}, but the run's have "
+            f"{path.final.values.shape}: they are not of the same games"
+        )
+    error, energy = (
+        x.max(-1).reshape(-1, len(path.times))
+        for x in (abs(values - target), np.asarray(path.energy))
+    )
+    size = max(np.nan_to_num(x).max() for x in (abs(target), error, energy))
+    rounding = np.finfo(values.dtype).eps * (size if size > 0 else 1)
+    alive = np.flatnonzero((energy > 100 * rounding).any(0))
+    shown = alive[-1] + 8 if len(alive) else None
+
+    error_axes, energy_axes = axes = new_axes(2) if axes is None else axes
+    _against_log_time(error_axes, path.times, np.maximum(error, rounding))
+    _against_log_time(energy_axes, path.times[:shown], np.maximum(energy[:, :shown], rounding))
+    error_axes.set_ylabel(r"error  $\max_s\,|u_s - \mathrm{Val}_s|$")
+    energy_axes.set_ylabel(r"energy  $\max_s\,w_s$")
+    return axes
+
+
+def _against_log_time(axes: "Axes", times: np.ndarray, curves: np.ndarray) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    # Matplotlib's own logarithmic axis overflows well before 1e300.
+    draw(axes, np.log1p(times) / np.log(10), curves)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("$10^{{{x:g}}}$")
+    axes.set(xlabel="time  $1 + t$", yscale="log", xmargin=0)

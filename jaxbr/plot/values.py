@@ -1,0 +1,29 @@
+"""A solution's values, state by state."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxbr.names import Names
+from jaxbr.plot.bands import draw, new_axes
+from jaxbr.solvers.solve import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_LABELS = 12
+
+
+def values(solution: Solution, *, axes: "Axes | None" = None) -> "Axes":
+    """Plot each state's value, with quantile bands for a batch."""
+    axes = new_axes(1) if axes is None else axes
+    states = solution.values.shape[-1]
+    curves = np.asarray(solution.values).reshape(-1, states)
+    draw(
+        axes, np.arange(states), curves, linestyle="", marker="o" if states <= MOST_LABELS else "."
+    )
+    if states <= MOST_LABELS:
+        labels = map((solution.names or Names()).state, range(states))
+        axes.set_xticks(range(states), list(labels), parse_math=False)
+    axes.set(xlabel="state", ylabel="value, with the factor 1 − δ")
+    return axes

@@ -1,0 +1,162 @@
+"""Running a dynamic on a batch of games."""
+
+import numbers
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbr.dynamics import Dynamics
+from jaxbr.faults import faultless, strategy_faults
+from jaxbr.game import Game
+from jaxbr.integrators import Implicit, Integrator
+from jaxbr.matrix.payoffs import Strategies, energy
+from jaxbr.names import Names
+from jaxbr.pytree import PyTree, static, untraced
+from jaxbr.state import State, as_strategies, as_values
+from jaxbr.tile import Tile, over_games
+
+LATEST = 1e300
+
+Record = Callable[[Game, State], Any]
+
+
+class Trajectory(PyTree):
+    """A run, sampled at T times. A game whose `ok` is false has NaN throughout."""
+
+    recorded: Any  # what `record` returned, with axes [..., T] in front of its own
+    final: State  # pass it as `start` to go on
+    ok: Array  # [...]
+    _times: tuple[float, ...] = static(repr=False)  # never a leaf, which might be cast to float32
+    names: Names | None = untraced()
+
+    @property
+    def times(self) -> np.ndarray:
+        """t, `[T]`, in float64 on the host."""
+        return np.array(self._times)
+
+    @property
+    def values(self) -> Array:
+        """u, `[..., T, S]`, on the scale of one stage's reward."""
+        return self._get("values")
+
+    @property
+    def energy(self) -> Array:
+        """w in each auxiliary game, `[..., T, S]`."""
+        return self._get("energy")
+
+    @property
+    def strategies(self) -> Strategies:
+        """x, `[..., T, S, A]` and `[..., T, S, B]`."""
+        return self._get("strategies")
+
+    def _get(self, name: str) -> Any:
+        if not isinstance(self.recorded, dict) or name not in self.recorded:
+            raise AttributeError(f"this run's `record` did not store {name}: see `recorded`")
+        return self.recorded[name]
+
+
+def run(
+    game: Game,
+    dynamics: Dynamics,
+    *,
+    horizon: float,
+    integrator: Integrator | None = None,
+    start: State | None = None,
+    record: Record | None = None,
+    samples: int = 65,
+) -> Trajectory:
+    """Follow `dynamics` on each game until the time `horizon`.
+
+    Args:
+        game: A game or a batch.
+        dynamics: Such as `ClosedLoop()`.
+        horizon: The time t at which to stop, a Python number up to 1e300.
+        integrator: `Implicit()` by default, or `Explicit(step)`.
+        start: `dynamics.init(game)` by default. The clock starts at `start.time`, so an earlier
+            run's `final` resumes it. Its batch axes broadcast against the game's.
+        record: A function of one game and its state. What it returns is stored as `recorded`,
+            in place of the values, energy and strategies.
+        samples: How many times to record at most, the first and last among them.
+    """
+    if not isinstance(dynamics, Dynamics):
+        raise TypeError(f"dynamics must be an instance such as ClosedLoop(), not {dynamics!r}")
+    origin = 0.0 if start is None else start.time
+    if not isinstance(origin, numbers.Real) or not 0 <= origin < LATEST:
+        raise ValueError(f"the start's time must be a Python number, 0 or later, not {origin}")
+    if not origin < horizon <= LATEST:
+        raise ValueError(
+            f"the horizon must be after the start, t = {origin:g}, and at most {LATEST:g}, not {horizon}"
+        )
+    if samples < 2:
+        raise ValueError(f"samples must be at least 2, not {samples}")
+    if start is not None:
+        strategies, values = as_strategies(game, start.strategies), as_values(game, start.values)
+        start = start.replace(strategies=strategies, values=values, time=None)
+    integrator = Implicit() if integrator is None else integrator
+    times, counts, starts, lengths = integrator.plan(float(origin), float(horizon), samples)
+    # An empty first leg records the start.
+    legs = (
+        np.insert(counts, 0, 0),
+        *(np.insert(x, 0, 0).astype(game.dtype) for x in (starts, lengths)),
+    )
+    recorded, final, ok = _run(game, dynamics, integrator, start, legs, record)
+    return Trajectory(
+        recorded, final.replace(time=float(horizon)), ok, tuple(times.tolist()), game.names
+    )
+
+
+@partial(jax.jit, static_argnames="record")
+def _run(
+    game: Game,
+    dynamics: Dynamics,
+    integrator: Integrator,
+    start: State | None,
+    legs: tuple[Array, Array, Array],
+    record: Record | None,
+) -> tuple[Any, State, Array]:
+    if start is None:
+        start = dynamics.init(game).replace(time=None)
+    valid = faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
+
+    def observe(tile: Tile, state: State) -> Any:
+        if record is not None:
+            return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(tile)), state)
+        gaps = energy(dynamics.payoffs(tile, state), tile.legal, state.strategies)
+        return {"values": state.values, "energy": gaps, "strategies": state.strategies}
+
+    def run_tile(
+        tile: Tile, strategies: Strategies, values: Array, valid: Array
+    ) -> tuple[Any, State, Array]:
+        def run_leg(carry: tuple[State, Any], leg: tuple[Array, Array, Array]) -> tuple[Any, Any]:
+            count, origin, length = leg
+
+            def step(index: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+                return integrator.advance(
+                    tile, dynamics, *carry, integrator.tick(origin + index * length, length)
+                )
+
+            carry = lax.fori_loop(0, count, step, carry)
+            return carry, observe(tile, carry[0])
+
+        state = start.replace(strategies=strategies, values=values)
+        (final, _), recorded = lax.scan(
+            run_leg, (state, integrator.init(tile, dynamics, state)), legs
+        )
+        ok = valid & _finite(final)
+        return *jax.tree.map(partial(_void, ok), (recorded, final)), ok
+
+    return over_games(run_tile, game, (start.strategies, 2), (start.values, 1), (valid, 0))
+
+
+def _finite(state: State) -> Array:
+    by_leaf = [jnp.isfinite(x).all(tuple(range(x.ndim - 1))) for x in jax.tree.leaves(state)]
+    return jnp.stack(by_leaf).all(0)
+
+
+def _void(ok: Array, result: Array) -> Array:
+    return jnp.where(ok, result, jnp.nan) if jnp.issubdtype(result.dtype, jnp.inexact) else result

@@ -1,0 +1,85 @@
+"""Discounted sums along a Markov chain: solving (I − δP)·u = b. Arrays have a tile's layout."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.sparse.linalg import bicgstab
+
+from jaxbr.axes import positions
+from jaxbr.transitions import Sparse, Transitions, dense, expect
+
+FEW_STATES = 32
+"""Up to here, a sparse chain is no smaller than its matrix, and is solved as one."""
+ROUND = 12
+"""Krylov iterations, and then plain sweeps, between tests of convergence."""
+
+Operator = Callable[[Array], Array]
+
+
+def discounted_sum(
+    chain: Transitions, discount: Array, stage: Array, tolerance: float = 0
+) -> Array:
+    """Σₙ (δP)ⁿ·stage. An iteration may stop once its residual is `tolerance` times the first."""
+    states = len(stage)
+    if isinstance(chain, Sparse) and states > FEW_STATES:
+        return jax.vmap(partial(_iterative, tolerance=tolerance), -1, -1)(chain, discount, stage)
+    matrix = jnp.eye(states, dtype=stage.dtype)[..., None] - discount * dense(chain, states, 1)
+    if states <= FEW_STATES and stage.shape[-1] > 1:
+        return _eliminate(matrix, stage)
+    return jnp.linalg.solve(jnp.moveaxis(matrix, -1, 0), stage.T[..., None])[..., 0].T
+
+
+def _eliminate(matrix: Array, right: Array) -> Array:
+    """Gauss–Jordan across many small systems. Diagonal dominance makes pivoting needless."""
+
+    def clear(k: Array, system: Array) -> Array:
+        row, column = system[k] / system[k, k], system[:, k]
+        return jnp.where(positions(system) == k, row, system - column[:, None] * row)
+
+    return lax.fori_loop(0, len(right), clear, jnp.concatenate([matrix, right[:, None]], 1))[:, -1]
+
+
+def _iterative(chain: Sparse, discount: Array, stage: Array, tolerance: float) -> Array:
+    chain = Sparse(*(x[..., None] for x in chain))
+
+    def operator(values: Array) -> Array:
+        return values - discount * expect(chain, values[:, None])[:, 0]
+
+    # δP contracts the largest entry, and its transpose the sum.
+    solve = partial(_relax, discount=lax.stop_gradient(discount), tolerance=tolerance)
+    return lax.custom_linear_solve(
+        operator, stage, partial(solve, order=jnp.inf), partial(solve, order=1)
+    )
+
+
+def _relax(
+    operator: Operator, right: Array, *, discount: Array, tolerance: float, order: float
+) -> Array:
+    """BiCGSTAB where it helps, with plain sweeps that converge even where it breaks down."""
+    eps = jnp.finfo(right.dtype).eps
+    norm = partial(jnp.linalg.norm, ord=order)
+    most_rounds = 1 + jnp.log(eps) / jnp.log(discount) / ROUND  # enough for the sweeps alone
+
+    def improve(loop: tuple[Array, ...]) -> tuple[Array, ...]:
+        count, values, residual, _ = loop
+        size = norm(residual)
+        guess = values + size * bicgstab(operator, residual / size, tol=eps, maxiter=ROUND)[0]
+        values = jnp.where(norm(right - operator(guess)) < size, guess, values)
+        values = lax.fori_loop(0, ROUND, lambda _, u: u + (right - operator(u)), values)
+        return count + 1, values, right - operator(values), size
+
+    def unfinished(loop: tuple[Array, ...]) -> Array:
+        count, values, residual, before = loop
+        size, rounding = norm(residual), eps * norm(values)
+        stalled = (size >= before) & (size < 64 * rounding)
+        return (
+            (size > jnp.maximum(tolerance * norm(right), rounding))
+            & ~stalled
+            & (count < most_rounds)
+        )
+
+    start = jnp.int32(0), right, right - operator(right), jnp.asarray(jnp.inf, right.dtype)
+    return lax.while_loop(unfinished, improve, start)[1]

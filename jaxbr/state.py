@@ -1,0 +1,49 @@
+"""The state of a dynamic, and checks of the strategies and values that users pass."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbr.arrays import as_array, batch_shape, broadcast
+from jaxbr.faults import refuse, strategy_faults, value_faults
+from jaxbr.game import Game
+from jaxbr.matrix.payoffs import Legal, Strategies
+from jaxbr.pytree import PyTree, static
+
+
+class State(PyTree):
+    """Where a dynamic stands at one time.
+
+    `time` is a Python number, so that it reaches 1e300 in either precision. It is None while
+    `run` is stepping.
+    """
+
+    strategies: Strategies  # x
+    values: Array  # u, the believed continuation payoffs: [..., S]
+    time: float | None = static(default=0.0)  # t
+
+
+def as_strategies(game: Game, strategies: Any) -> Strategies:
+    """A pair of distributions over the game's legal actions, in its precision."""
+    if len(strategies) != 2:
+        raise ValueError("strategies must be a pair, (row, column)")
+    pair = Strategies(*(as_array(x, "strategies") for x in strategies))
+    states, (rows, columns) = game.num_states, game.num_actions
+    parts = {
+        "the row strategy": (pair.row, (states, rows)),
+        "the column strategy": (pair.column, (states, columns)),
+    }
+    batch_shape(game=(game.discount, ()), **parts)
+    refuse(strategy_faults(pair, Legal(*(as_array(x, "legal") for x in game.legal))), game.names)
+    return Strategies(*(jnp.asarray(x, game.dtype) for x in pair))
+
+
+def as_values(game: Game, values: Any) -> Array:
+    """A finite number for each state, in the game's precision. One number stands for all."""
+    array = as_array(values, "values")
+    if array.ndim == 0:
+        array = broadcast(array, (game.num_states,))
+    batch_shape(game=(game.discount, ()), values=(array, (game.num_states,)))
+    refuse(value_faults(array), game.names)
+    return jnp.asarray(array, game.dtype)

@@ -1,0 +1,85 @@
+"""Batches turned inside out: the games on the last axis, a few at a time.
+
+Solvers, dynamics and integrators are written for a `Tile`. Its arrays have one game's axes
+first, as in the talk, and then one axis of games, across which the arithmetic vectorizes.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbr.game import Game
+from jaxbr.loops import in_tiles, tile_width
+from jaxbr.matrix.payoffs import Legal
+from jaxbr.matrix.scale import to_unit
+from jaxbr.pytree import PyTree
+from jaxbr.transitions import Transitions, expect, probabilities
+
+T = TypeVar("T")
+
+# As many games as keep a tile, and the arrays made from it, in the second-level cache.
+TILE_REWARDS = 6144
+TILE_PROBABILITIES = 65536
+
+
+class Tile(PyTree):
+    """A few games side by side."""
+
+    rewards: Array  # [S, A, B, games]
+    transitions: Transitions  # [S, A, B, S or K, games]
+    discount: Array  # [games]
+    legal: Legal  # [S, A, games] and [S, B, games]
+
+    def auxiliary(self, values: Array) -> Array:
+        """The auxiliary games, f = (1−δ)·r + δ·P·u."""
+        return (1 - self.discount) * self.rewards + self.discount * expect(self.transitions, values)
+
+    @property
+    def playable(self) -> Array:
+        return self.legal.rows[:, :, None] & self.legal.columns[:, None]
+
+    def normalized(self) -> tuple[Self, Array, Array]:
+        """The games with rewards in [−1, 1], and the centre and radius that restore them."""
+        rewards, centre, radius = to_unit(self.rewards, self.playable)
+        return self.replace(rewards=rewards), centre, radius
+
+
+def over_games(function: Callable[..., T], game: Game, *arguments: tuple[Any, int]) -> T:
+    """Apply `function(tile, *arguments)` to a whole batch, with results in the batch's layout.
+
+    Each argument comes with the number of axes that its leaves have for one game. The axes
+    before those broadcast against the batch of games.
+    """
+    fields = Tile(game.rewards, game.transitions, game.discount, game.legal)
+    leaves, structure = jax.tree.flatten((fields, *(tree for tree, _ in arguments)))
+    batches = [game.batch_shape] * len(jax.tree.leaves(fields)) + [
+        leaf.shape[: leaf.ndim - axes] for tree, axes in arguments for leaf in jax.tree.leaves(tree)
+    ]
+    batch = np.broadcast_shapes(*batches)
+    count = math.prod(batch)
+    *size, successors = probabilities(game.transitions).shape[-4:]
+    limit = min(TILE_REWARDS, TILE_PROBABILITIES // successors) // math.prod(size)
+    width = tile_width(count, limit)
+
+    def cut(leaf: Array, own: tuple[int, ...], start: Array | int) -> Array:
+        flat = leaf.reshape(math.prod(own), *leaf.shape[len(own) :])
+        if len(flat) == count:
+            return jnp.moveaxis(lax.dynamic_slice_in_dim(flat, start, width), 0, -1)
+        # Broadcast by index, so that a game shared by the batch is not copied for each member.
+        source = jnp.broadcast_to(jnp.arange(len(flat)).reshape(own), batch).ravel()
+        return jnp.moveaxis(flat[lax.dynamic_slice_in_dim(source, start, width)], 0, -1)
+
+    def compute(start: Array | int) -> T:
+        tiles = [cut(leaf, own, start) for leaf, own in zip(leaves, batches, strict=True)]
+        results = function(*jax.tree.unflatten(structure, tiles))
+        return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), results)
+
+    return jax.tree.map(
+        lambda x: x.reshape(*batch, *x.shape[1:]) if batch else x[0],
+        in_tiles(compute, count, width, 0),
+    )

@@ -1,0 +1,69 @@
+"""Dense and sparse transitions behind one interface.
+
+Dense transitions are a plain array. The functions here take a tile's layout, with the games
+on the last axis.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbr.axes import total
+
+LONG_ROW = 24
+"""From this many states, a matrix product beats a sum that vectorizes across games."""
+
+
+class Sparse(NamedTuple):
+    """K possible successors of each state and pair of actions. A state may be listed twice."""
+
+    next_state: Array  # [..., S, A, B, K], integer
+    probability: Array  # [..., S, A, B, K]
+
+
+Transitions = Array | Sparse
+
+
+def probabilities(transitions: Transitions) -> Array:
+    """The array whose rows sum to 1."""
+    return transitions.probability if isinstance(transitions, Sparse) else transitions
+
+
+def with_probabilities(transitions: Transitions, probability: Array) -> Transitions:
+    if isinstance(transitions, Sparse):
+        return transitions._replace(probability=probability)
+    return probability
+
+
+def expect(transitions: Transitions, values: Array) -> Array:
+    """Σ P(s′)·values[s′] for every row of `transitions[..., S or K, games]`."""
+    if isinstance(transitions, Sparse):
+        index = transitions.next_state
+        successors = jnp.take_along_axis(values, index.reshape(-1, index.shape[-1]), 0, mode="clip")
+        # Not `total`, which the iterative solver could not transpose.
+        return jnp.sum(transitions.probability * successors.reshape(index.shape), -2)
+    if len(values) >= LONG_ROW and values.shape[-1] == 1:
+        return jnp.matmul(transitions[..., 0], values[:, 0], precision="highest")[..., None]
+    return total(transitions * values, transitions.ndim - 2)
+
+
+def chain(transitions: Transitions, weights: Array) -> Transitions:
+    """The Markov chain, `[S, S or A·B·K, games]`, of playing (a, b) with `weights[S, A, B, games]`."""
+    weighted = weights[:, :, :, None] * probabilities(transitions)
+    if isinstance(transitions, Sparse):
+        shape = (len(weights), -1, weights.shape[-1])
+        return Sparse(transitions.next_state.reshape(shape), weighted.reshape(shape))
+    return total(weighted, (1, 2))
+
+
+def dense(transitions: Transitions, states: int, axis: int) -> Array:
+    """The same transitions with one entry per state along `axis`."""
+    if not isinstance(transitions, Sparse):
+        return transitions
+    index, probability = (jnp.moveaxis(x, axis, -1) for x in transitions)
+    rows = jax.vmap(lambda i, p: jnp.zeros(states, p.dtype).at[i].add(p))(
+        index.reshape(-1, index.shape[-1]), probability.reshape(-1, index.shape[-1])
+    )
+    return jnp.moveaxis(rows.reshape(*index.shape[:-1], states), -1, axis)
