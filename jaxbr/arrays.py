@@ -23,6 +23,7 @@ def is_traced(tree: Any) -> bool:
 
 def as_array(data: Any, name: str) -> Any:
     """A NumPy array, at the data's own precision, unless the data is being traced."""
+    array: Any
     try:
         array = data if isinstance(data, jax.core.Tracer) else np.asarray(data)
     except jax.errors.TracerArrayConversionError:

@@ -64,7 +64,9 @@ def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
         ("row", "column"), ("sa", "sb"), strategies, legal, strict=True
     ):
         whose = f"the {player} player's"
-        yield Fault(~(x >= 0), axes, whose + " probability is {}, not in [0, 1]", x)
+        yield Fault(
+            ~(x >= 0) & ~_failed(x, 2), axes, whose + " probability is {}, not in [0, 1]", x
+        )
         yield Fault((x > 0) & ~allowed, axes, whose + " probability is {} on an illegal action", x)
         sums = x.sum(-1)
         yield Fault(
@@ -73,7 +75,13 @@ def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
 
 
 def value_faults(values: Array) -> Iterator[Fault]:
-    yield Fault(_not_finite(values), "s", "the value is {}, not a finite number", values)
+    where = _not_finite(values) & ~_failed(values, 1)
+    yield Fault(where, "s", "the value is {}, not a finite number", values)
+
+
+def _failed(x: Any, axes: int) -> Any:
+    """NaN throughout marks a game that failed earlier: it stays NaN, and its batch goes on."""
+    return (x != x).all(tuple(range(-axes, 0)), keepdims=True)
 
 
 def playable(legal: Legal) -> Array:

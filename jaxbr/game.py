@@ -120,9 +120,8 @@ def _shaped(
     """The fields as arrays whose shapes agree, each with the whole batch's axes."""
     rewards = as_array(rewards, "rewards")
     if rewards.ndim < 3 or 0 in rewards.shape:
-        raise ValueError(
-            f"rewards has shape {rewards.shape}, but needs (..., states, rows, columns), none of them 0"
-        )
+        needs = "(..., states, rows, columns), none of them 0"
+        raise ValueError(f"rewards has shape {rewards.shape}, but needs {needs}")
     size = states, rows, columns = rewards.shape[-3:]
     if legal is None:
         legal = np.ones((states, rows), bool), np.ones((states, columns), bool)
@@ -158,7 +157,7 @@ def _mask(data: Any) -> Any:
 
 
 def _normalized(probability: Any, dtype: np.dtype) -> Any:
-    """Rescale the rows whose sums miss 1 by more than rounding, and leave the others bit for bit."""
+    """Rescale the rows that miss 1 by more than rounding, and leave the others bit for bit."""
     if is_traced(probability):
         return probability.astype(dtype)
     sums = probability.sum(-1, keepdims=True, dtype=np.float64)

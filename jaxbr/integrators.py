@@ -4,11 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Protocol
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbr.axes import total
 from jaxbr.matrix.payoffs import Strategies, column_payoffs, row_payoffs
 from jaxbr.pytree import PyTree
 from jaxbr.responses import Response
@@ -177,7 +177,9 @@ class Explicit(Integrator):
 def _approach(strategies: Strategies, aim: Strategies, tick: Tick) -> Strategies:
     """Solve ẋ = aim − x over one step."""
     share = -jnp.expm1(-tick.time)
-    return jax.tree.map(lambda x, y: x + share * (y - x), strategies, aim)
+    moved = (x + share * (y - x) for x, y in zip(strategies, aim, strict=True))
+    # Short steps round off the large probabilities' gains, and their sum would drift from 1.
+    return Strategies(*(x * (2 - total(x, 1)[:, None]) for x in moved))
 
 
 def _onset(start: float) -> float:

@@ -7,6 +7,7 @@ for time: `exploitability(games[..., None], path.strategies)`.
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbr.game import Game
@@ -39,7 +40,7 @@ def energy(game: Game, strategies: Any, values: Any) -> Array:
 
 
 def bellman_residual(game: Game, values: Any) -> Array:
-    """|v(G_u) − u|. No entry of u is further from the value than the largest of these over 1 − δ."""
+    """|v(G_u) − u|. The largest of these, over 1 − δ, bounds u's distance from the value."""
     return _over_games(_bellman_residual, (1,), game, as_values(game, values))
 
 
@@ -69,7 +70,8 @@ def _exploitability(game: Tile, strategies: Strategies) -> Array:
                 **{player: getattr(Hard().reply(payoffs, unit.legal, fixed), player)}
             )
 
-        reply = getattr(newton(unit, improve).strategies, player)
+        found = newton(unit, improve)
+        reply = jnp.where(found.settled, getattr(found.strategies, player), jnp.nan)
         return evaluate_tile(game, strategies._replace(**{player: reply}))
 
     return abs(against_best("row") - against_best("column"))  # negative only by rounding

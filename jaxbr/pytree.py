@@ -21,7 +21,7 @@ class PyTree:
     """Subclasses are frozen dataclasses whose fields are leaves unless marked otherwise."""
 
     def __init_subclass__(cls) -> None:
-        fields = dataclasses.fields(dataclasses.dataclass(cls, frozen=True, eq=False))  # type: ignore[call-overload]
+        fields = dataclasses.fields(dataclasses.dataclass(cls, frozen=True, eq=False))  # type: ignore[arg-type]
         jax.tree_util.register_dataclass(
             cls,
             data_fields=[field.name for field in fields if not field.metadata],

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -80,7 +80,7 @@ def run(
         start: `dynamics.init(game)` by default. The clock starts at `start.time`, so an earlier
             run's `final` resumes it. Its batch axes broadcast against the game's.
         record: A function of one game and its state. What it returns is stored as `recorded`,
-            in place of the values, energy and strategies.
+            in place of the values, energy and strategies. It is compiled once, as by `jax.jit`.
         samples: How many times to record at most, the first and last among them.
     """
     if not isinstance(dynamics, Dynamics):
@@ -89,25 +89,28 @@ def run(
     if not isinstance(origin, numbers.Real) or not 0 <= origin < LATEST:
         raise ValueError(f"the start's time must be a Python number, 0 or later, not {origin}")
     if not origin < horizon <= LATEST:
-        raise ValueError(
-            f"the horizon must be after the start, t = {origin:g}, and at most {LATEST:g}, not {horizon}"
-        )
+        limits = f"after the start, t = {origin:g}, and at most {LATEST:g}"
+        raise ValueError(f"the horizon must be {limits}, not {horizon}")
     if samples < 2:
         raise ValueError(f"samples must be at least 2, not {samples}")
     if start is not None:
         strategies, values = as_strategies(game, start.strategies), as_values(game, start.values)
         start = start.replace(strategies=strategies, values=values, time=None)
     integrator = Implicit() if integrator is None else integrator
-    times, counts, starts, lengths = integrator.plan(float(origin), float(horizon), samples)
-    # An empty first leg records the start.
-    legs = (
-        np.insert(counts, 0, 0),
-        *(np.insert(x, 0, 0).astype(game.dtype) for x in (starts, lengths)),
-    )
+    plan = integrator.plan(float(origin), float(horizon), samples)
+    legs = _Leg(plan.counts, plan.starts.astype(game.dtype), plan.lengths.astype(game.dtype))
+    legs = _Leg(*(np.insert(x, 0, 0) for x in legs))  # a first leg of no steps records the start
     recorded, final, ok = _run(game, dynamics, integrator, start, legs, record)
-    return Trajectory(
-        recorded, final.replace(time=float(horizon)), ok, tuple(times.tolist()), game.names
-    )
+    final = final.replace(time=float(horizon))
+    return Trajectory(recorded, final, ok, tuple(plan.times.tolist()), game.names)
+
+
+class _Leg(NamedTuple):
+    """The equal steps from one recorded time to the next."""
+
+    steps: Any
+    start: Any
+    length: Any
 
 
 @partial(jax.jit, static_argnames="record")
@@ -116,41 +119,51 @@ def _run(
     dynamics: Dynamics,
     integrator: Integrator,
     start: State | None,
-    legs: tuple[Array, Array, Array],
+    legs: _Leg,
     record: Record | None,
 ) -> tuple[Any, State, Array]:
     if start is None:
         start = dynamics.init(game).replace(time=None)
-    valid = faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
-
-    def observe(tile: Tile, state: State) -> Any:
-        if record is not None:
-            return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(tile)), state)
-        gaps = energy(dynamics.payoffs(tile, state), tile.legal, state.strategies)
-        return {"values": state.values, "energy": gaps, "strategies": state.strategies}
 
     def run_tile(
         tile: Tile, strategies: Strategies, values: Array, valid: Array
     ) -> tuple[Any, State, Array]:
-        def run_leg(carry: tuple[State, Any], leg: tuple[Array, Array, Array]) -> tuple[Any, Any]:
-            count, origin, length = leg
-
-            def step(index: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
-                return integrator.advance(
-                    tile, dynamics, *carry, integrator.tick(origin + index * length, length)
-                )
-
-            carry = lax.fori_loop(0, count, step, carry)
-            return carry, observe(tile, carry[0])
-
         state = start.replace(strategies=strategies, values=values)
-        (final, _), recorded = lax.scan(
-            run_leg, (state, integrator.init(tile, dynamics, state)), legs
-        )
+        final, recorded = _follow(tile, dynamics, integrator, state, legs, record)
         ok = valid & _finite(final)
-        return *jax.tree.map(partial(_void, ok), (recorded, final)), ok
+        recorded, final = jax.tree.map(partial(_void, ok), (recorded, final))
+        return recorded, final, ok
 
+    valid = faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
     return over_games(run_tile, game, (start.strategies, 2), (start.values, 1), (valid, 0))
+
+
+def _follow(
+    game: Tile,
+    dynamics: Dynamics,
+    integrator: Integrator,
+    state: State,
+    legs: _Leg,
+    record: Record | None,
+) -> tuple[State, Any]:
+    """Scan over the legs. Their step counts are data, so every horizon shares one compilation."""
+
+    def observe(state: State) -> Any:
+        if record is not None:
+            return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(game)), state)
+        gaps = energy(dynamics.payoffs(game, state), game.legal, state.strategies)
+        return {"values": state.values, "energy": gaps, "strategies": state.strategies}
+
+    def run_leg(carry: tuple[State, Any], leg: _Leg) -> tuple[tuple[State, Any], Any]:
+        def step(index: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+            tick = integrator.tick(leg.start + index * leg.length, leg.length)
+            return integrator.advance(game, dynamics, *carry, tick)
+
+        state, memory = lax.fori_loop(0, leg.steps, step, carry)
+        return (state, memory), observe(state)
+
+    (final, _), recorded = lax.scan(run_leg, (state, integrator.init(game, dynamics, state)), legs)
+    return final, recorded
 
 
 def _finite(state: State) -> Array:

@@ -50,7 +50,7 @@ def expect(transitions: Transitions, values: Array) -> Array:
 
 
 def chain(transitions: Transitions, weights: Array) -> Transitions:
-    """The Markov chain, `[S, S or A·B·K, games]`, of playing (a, b) with `weights[S, A, B, games]`."""
+    """The Markov chain, `[S, S or A·B·K, games]`, of mixing with `weights[S, A, B, games]`."""
     weighted = weights[:, :, :, None] * probabilities(transitions)
     if isinstance(transitions, Sparse):
         shape = (len(weights), -1, weights.shape[-1])

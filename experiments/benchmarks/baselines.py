@@ -12,7 +12,7 @@ def _explicit_kernel(states, rows, columns):
     cells = states * rows * columns
 
     @numba.njit(fastmath=True, error_model="numpy")
-    def kernel(stage, future, times, step, growth, values):
+    def kernel(stage, future, times, step, values):
         x, y = np.empty((states, rows)), np.empty((states, columns))
         u, payoffs = np.empty(states), np.empty(cells)
         for game in range(len(stage)):
@@ -21,7 +21,7 @@ def _explicit_kernel(states, rows, columns):
             t = 0.0
             for sample in range(1, len(times)):
                 span = times[sample] - t
-                count = int(np.ceil(span / (step * (1 + t) ** growth)))
+                count = int(np.ceil(span / step))
                 h = span / count
                 for _ in range(count):
                     for cell in range(cells):
@@ -60,8 +60,8 @@ def _explicit_kernel(states, rows, columns):
     return kernel
 
 
-def explicit_closed_loop(game, times, step, growth=0.0):
-    """u at `times`, `[games, T, S]`, by Euler steps of `step·(1+t)^growth`, for a dense batch."""
+def explicit_closed_loop(game, times, step):
+    """u at `times`, `[games, T, S]`, by Euler steps of at most `step`, for a dense batch."""
     rewards, transitions, discount = map(
         np.asarray, (game.rewards, game.transitions, game.discount)
     )
@@ -69,5 +69,5 @@ def explicit_closed_loop(game, times, step, growth=0.0):
     stage = (1 - discount[:, None]) * rewards.reshape(count, -1)
     future = discount[:, None] * np.moveaxis(transitions, -1, 1).reshape(count, -1)
     values = np.zeros((count, len(times), states))
-    _explicit_kernel(*rewards.shape[1:])(stage, future, times, step, growth, values)
+    _explicit_kernel(*rewards.shape[1:])(stage, future, times, step, values)
     return values

@@ -68,8 +68,7 @@ def run(
 
     def follow(games: br.Game) -> tuple[br.Trajectory, jax.Array]:
         path = br.run(games, br.ClosedLoop(), horizon=horizon, integrator=integrator)
-        # Under jit, a failed game's NaN strategies are passed on, not refused.
-        exploitability = _exploitability(games, path.final.strategies)
+        exploitability = br.metrics.exploitability(games, path.final.strategies)
         return path.replace(recorded={"values": path.values, "energy": path.energy}), exploitability
 
     path, exploitability = in_chunks("Running", follow, game)
@@ -82,9 +81,6 @@ def run(
     if not path.ok.all():
         return _fail(f"the run failed in {(~path.ok).sum()} of {path.ok.size} games", UNCERTIFIED)
     return _verdict(solution)
-
-
-_exploitability = jax.jit(br.metrics.exploitability)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

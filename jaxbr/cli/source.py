@@ -65,7 +65,8 @@ class Source:
         states = f"{game.num_states:,} state{'s' * (game.num_states != 1)}"
         least, most = np.min(game.discount), np.max(game.discount)
         discount = f"{least:.15g}" if least == most else f"{least:.15g} to {most:.15g}"
-        return f"{self.name}: {count}{states}, {'×'.join(map(str, game.num_actions))} actions, δ = {discount}"
+        rows, columns = game.num_actions
+        return f"{self.name}: {count}{states}, {rows}×{columns} actions, δ = {discount}"
 
 
 def _random(

@@ -48,8 +48,9 @@ def random(
             if number is not None and not (hasattr(number, "__index__") and number >= 1):
                 raise ValueError(f"{name} must be a whole number, at least 1, not {number}")
     shape = (*batch, states, rows, columns)
-    drawn = _draw(key, shape, successors, integers, jax.dtypes.canonicalize_dtype(dtype))
-    return Game.from_arrays(*drawn, discount)
+    dtype = jax.dtypes.canonicalize_dtype(dtype)
+    rewards, transitions = _draw(key, shape, successors, integers, dtype)
+    return Game.from_arrays(rewards, transitions, discount)
 
 
 @partial(jax.jit, static_argnums=(1, 2, 3, 4))

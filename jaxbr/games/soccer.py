@@ -53,7 +53,8 @@ def soccer(discount: Any = 0.9) -> Game:
     next_state = np.reshape([index[position] for position, _ in outcomes], shape)
     rewards = np.reshape([reward for _, reward in outcomes], shape).mean(-1)
     names = Names([*map(str, positions), "finished"], list(MOVES), list(MOVES))
-    return Game.from_arrays(rewards, Sparse(next_state, np.full(shape, 0.5)), discount, names=names)
+    transitions = Sparse(next_state, np.full(shape, 0.5))  # type: ignore[arg-type]
+    return Game.from_arrays(rewards, transitions, discount, names=names)
 
 
 def _play(

@@ -1,10 +1,8 @@
 """jaxbr's own format: a NumPy archive of plain arrays, with a version and no pickles."""
 
 import json
-import zipfile
-import zlib
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -24,18 +22,19 @@ def write(game: Game, file: BinaryIO) -> None:
         "discount": game.discount,
         "legal_rows": game.legal.rows,
         "legal_columns": game.legal.columns,
-        **({"names": json.dumps(vars(game.names))} if game.names else {}),
+        "names": json.dumps(game.names and vars(game.names)),
     }
     np.savez_compressed(file, allow_pickle=False, **arrays)  # type: ignore[arg-type]
 
 
-def read(path: Path, discount: object | None) -> Game:
+def read(path: Path, discount: Any) -> Game:
     """Read a saved game, or a plain `np.savez` of rewards, transitions and discount."""
     with path.open("rb") as file:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        except Exception as error:  # a damaged archive raises a dozen different kinds
             raise ValueError(f"not a readable .npz archive of plain arrays ({error})") from error
+    saved = "jaxbr_format" in arrays  # by `write`, which leaves nothing out
     version = np.asarray(arrays.pop("jaxbr_format", VERSION)).tolist()
     if version != VERSION:
         raise ValueError(
@@ -52,17 +51,18 @@ def read(path: Path, discount: object | None) -> Game:
     rewards = take("rewards")
     sparse = "next_state" in arrays
     moves = Sparse(take("next_state"), take("probability")) if sparse else take("transitions")  # type: ignore[arg-type]
-    masked = "legal_rows" in arrays or "legal_columns" in arrays
+    masked = saved or "legal_rows" in arrays or "legal_columns" in arrays
     legal = (take("legal_rows"), take("legal_columns")) if masked else None
-    names = _names(str(take("names"))) if "names" in arrays else None
+    names = _names(str(take("names"))) if saved or "names" in arrays else None
     discount = take("discount")
     if arrays:  # a misspelt mask, if ignored, would be a different game
         raise ValueError(f"the archive has arrays that are no part of a game: {', '.join(arrays)}")
     return Game.from_arrays(rewards, moves, discount, legal=legal, names=names)
 
 
-def _names(text: str) -> Names:
+def _names(text: str) -> Names | None:
     try:
-        return Names(**json.loads(text))
+        fields = json.loads(text)
+        return None if fields is None else Names(**fields)
     except (json.JSONDecodeError, TypeError) as error:
         raise ValueError("'names' is not a JSON object of states, rows and columns") from error

@@ -77,9 +77,9 @@ def _by_simplex(payoffs: Array, rows: Array, columns: Array) -> tuple[Array, Arr
 
 @jax.custom_batching.custom_vmap
 def equilibrium(payoffs: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
-    """Optimal strategies `[A, ...]` and `[B, ...]` of `payoffs[A, B, ...]`; NaN where none is found.
+    """Optimal strategies `[A, ...]` and `[B, ...]` of `payoffs[A, B, ...]`.
 
-    `rows[A, ...]` and `columns[B, ...]` mark the legal actions.
+    They are NaN where none are found. `rows[A, ...]` and `columns[B, ...]` mark the legal actions.
     """
     if max(len(rows), len(columns)) > vertices.MOST_ACTIONS:
         return _by_simplex(payoffs, rows, columns)

@@ -142,7 +142,7 @@ def _strategy(edge: _Edge, level: Array, labels: range) -> Array:
 
 
 def follow_path(payoffs: Array, rows: Array, columns: Array, attempt: Array) -> tuple[Array, Array]:
-    """Both strategies for `payoffs[A, B, games]` in [−1, 1], by the perturbation numbered `attempt`."""
+    """Both strategies for `payoffs[A, B, games]` in [−1, 1], by one of the perturbations."""
     actions = len(rows) + len(columns)
     _, (_, sides, costs, level) = lax.while_loop(
         lambda loop: (loop[0] < PIVOTS_PER_ACTION * actions) & _unfinished(loop[1]).any(),

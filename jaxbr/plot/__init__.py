@@ -1,4 +1,4 @@
-"""Figures. Each function draws on the matplotlib axes it is given, or on new ones, and returns them."""
+"""Figures. Each function draws on the matplotlib axes given, or on new ones, and returns them."""
 
 from jaxbr.plot.convergence import convergence
 from jaxbr.plot.values import values

@@ -34,13 +34,13 @@ def convergence(
     size = max(np.nan_to_num(x).max() for x in (abs(target), error, energy))
     rounding = np.finfo(values.dtype).eps * (size if size > 0 else 1)
     alive = np.flatnonzero((energy > 100 * rounding).any(0))
-    shown = alive[-1] + 8 if len(alive) else None
+    shown = alive[-1] + 5 if len(alive) else None
 
     error_axes, energy_axes = axes = new_axes(2) if axes is None else axes
     _against_log_time(error_axes, path.times, np.maximum(error, rounding))
     _against_log_time(energy_axes, path.times[:shown], np.maximum(energy[:, :shown], rounding))
-    error_axes.set_ylabel(r"error  $\max_s\,|u_s - \mathrm{Val}_s|$")
-    energy_axes.set_ylabel(r"energy  $\max_s\,w_s$")
+    error_axes.set_ylabel("error |u − Val|, worst state")
+    energy_axes.set_ylabel("energy w, worst state")
     return axes
 
 
@@ -51,4 +51,4 @@ def _against_log_time(axes: "Axes", times: np.ndarray, curves: np.ndarray) -> No
     draw(axes, np.log1p(times) / np.log(10), curves)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter("$10^{{{x:g}}}$")
-    axes.set(xlabel="time  $1 + t$", yscale="log", xmargin=0)
+    axes.set(xlabel="time 1 + t", yscale="log", xmargin=0)

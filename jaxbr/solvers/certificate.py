@@ -39,4 +39,5 @@ def _rounding(game: Tile, values: Array) -> Array:
     # Each sum counts twice: for its own error, and for how far its weights are from adding to 1.
     in_future = leak + unit * (2 * successors + 2 * actions + 4)
     in_stage = unit * (2 * actions + 20)
-    return in_future * largest(jnp.abs(values)) + in_stage * (1 - game.discount)
+    in_discount = unit * (game.discount > 0)  # so that the bounds also fit δ as it was typed
+    return in_future * largest(jnp.abs(values)) + in_stage * (1 - game.discount) + in_discount

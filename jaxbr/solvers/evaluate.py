@@ -14,7 +14,7 @@ from jaxbr.transitions import chain
 
 
 def evaluate(game: Game, strategies: Any) -> Array:
-    """U(x) = (1−δ)·r(x) + δ·P(x)·U(x), `[..., S]`. Differentiable in the game and the strategies."""
+    """U(x) = (1−δ)·r(x) + δ·P(x)·U(x), `[..., S]`. Differentiable in both arguments."""
     return profile_values(game, as_strategies(game, strategies))
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.sparse.linalg import bicgstab
 
-from jaxbr.axes import positions
+from jaxbr.axes import largest, positions
 from jaxbr.transitions import Sparse, Transitions, dense, expect
 
 FEW_STATES = 32
@@ -17,6 +17,7 @@ ROUND = 12
 """Krylov iterations, and then plain sweeps, between tests of convergence."""
 
 Operator = Callable[[Array], Array]
+_Loop = tuple[Array, Array, Array, Array]  # rounds, values, residual, and its size a round ago
 
 
 def discounted_sum(
@@ -50,36 +51,35 @@ def _iterative(chain: Sparse, discount: Array, stage: Array, tolerance: float) -
 
     # δP contracts the largest entry, and its transpose the sum.
     solve = partial(_relax, discount=lax.stop_gradient(discount), tolerance=tolerance)
-    return lax.custom_linear_solve(
-        operator, stage, partial(solve, order=jnp.inf), partial(solve, order=1)
-    )
+    forward, transposed = partial(solve, reduce=largest), partial(solve, reduce=jnp.sum)
+    return lax.custom_linear_solve(operator, stage, forward, transposed)
 
 
 def _relax(
-    operator: Operator, right: Array, *, discount: Array, tolerance: float, order: float
+    operator: Operator, right: Array, *, discount: Array, tolerance: float, reduce: Operator
 ) -> Array:
     """BiCGSTAB where it helps, with plain sweeps that converge even where it breaks down."""
     eps = jnp.finfo(right.dtype).eps
-    norm = partial(jnp.linalg.norm, ord=order)
     most_rounds = 1 + jnp.log(eps) / jnp.log(discount) / ROUND  # enough for the sweeps alone
 
-    def improve(loop: tuple[Array, ...]) -> tuple[Array, ...]:
+    def norm(x: Array) -> Array:
+        return reduce(jnp.abs(x))
+
+    def improve(loop: _Loop) -> _Loop:
         count, values, residual, _ = loop
         size = norm(residual)
-        guess = values + size * bicgstab(operator, residual / size, tol=eps, maxiter=ROUND)[0]
+        step, _ = bicgstab(operator, residual / size, tol=max(tolerance, eps), maxiter=ROUND)
+        guess = values + size * step
         values = jnp.where(norm(right - operator(guess)) < size, guess, values)
         values = lax.fori_loop(0, ROUND, lambda _, u: u + (right - operator(u)), values)
         return count + 1, values, right - operator(values), size
 
-    def unfinished(loop: tuple[Array, ...]) -> Array:
+    def unfinished(loop: _Loop) -> Array:
         count, values, residual, before = loop
         size, rounding = norm(residual), eps * norm(values)
+        small = ~(size > jnp.maximum(tolerance * norm(right), rounding))
         stalled = (size >= before) & (size < 64 * rounding)
-        return (
-            (size > jnp.maximum(tolerance * norm(right), rounding))
-            & ~stalled
-            & (count < most_rounds)
-        )
+        return ~small & ~stalled & (count < most_rounds)
 
     start = jnp.int32(0), right, right - operator(right), jnp.asarray(jnp.inf, right.dtype)
     return lax.while_loop(unfinished, improve, start)[1]

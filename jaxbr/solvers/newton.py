@@ -26,6 +26,7 @@ from jaxbr.tile import Tile
 FIRST_REACH, GROWTH, SHRINKAGE = 8, 2, 5
 SLACK, PATIENCE = 2, 16  # how far uphill the search may go, and for how many steps
 MOST_STEPS = 2000  # and two for each state, since news of a distant reward can travel that slowly
+NOISE = 256  # the most roundings that a residual may owe to the arithmetic
 FORCING = 1e-3  # how exactly an iterative evaluation solves for each correction
 
 
@@ -34,6 +35,11 @@ class Iterate(NamedTuple):
     strategies: Strategies  # chosen in the auxiliary games of `values`
     residual: Array  # [S, games]: T(u) − u, centred
     size: Array  # [games]: the residual's largest entry
+
+    @property
+    def settled(self) -> Array:
+        """Whether rounding can account for the residual."""
+        return self.size <= 2 * NOISE * jnp.finfo(self.size.dtype).eps
 
 
 class _Search(NamedTuple):
@@ -74,7 +80,7 @@ def newton(game: Tile, improve: Callable[[Array], Strategies]) -> Iterate:
         stale = jnp.where(current.size < least, 0, stale + 1)
         rounding = eps * (1 - game.discount + largest(current.values))
         # The longer that progress has stopped, the likelier that rounding is the cause.
-        finished |= ~(current.size > 4 * rounding * jnp.minimum(1 + stale, 64))
+        finished |= ~(current.size > rounding * jnp.minimum(4 + 4 * stale, NOISE))
         return _Search(steps + 1, current, reach, jnp.minimum(least, current.size), stale, finished)
 
     zeros = jnp.zeros_like(game.rewards[:, 0, 0])

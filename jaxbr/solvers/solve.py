@@ -90,8 +90,9 @@ _compiled = jax.jit(_solve)
 
 
 def _solve_tile(game: Tile, valid: Array, response: Response, tolerance: float) -> Solution:
-    # A discount of 0 ends an invalid game's search at once.
-    unit, centre, radius = game.replace(discount=jnp.where(valid, game.discount, 0)).normalized()
+    # With one state the discount changes nothing, and 0 ends an invalid game's search at once.
+    discount = jnp.where(valid & (len(game.rewards) > 1), game.discount, 0)
+    unit, centre, radius = game.replace(discount=discount).normalized()
     found = newton(unit, lambda payoffs: response.equilibrium(payoffs, game.legal))
     lower, upper = bounds(unit, found.strategies, found.values)
     converged = valid & (largest(upper - lower) <= 2 * tolerance)

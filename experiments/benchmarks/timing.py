@@ -1,0 +1,21 @@
+"""Importing this, before JAX, pins the process to one core and turns on float64."""
+
+import os
+import time
+
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+import jax
+
+jax.config.update("jax_enable_x64", True)
+
+
+def seconds(call):
+    start = time.perf_counter()
+    jax.block_until_ready(call())
+    return time.perf_counter() - start
+
+
+def first_and_best(call, repeats=5):
+    """The first call, which compiles, and the fastest of those that follow."""
+    return seconds(call), min(seconds(call) for _ in range(repeats))

@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from examples import assert_close, random, stochastic_case
+
+import jaxbr as br
+from jaxbr.cli import main
+
+
+@pytest.fixture
+def jaxbr(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: (main(line.split()), *capsys.readouterr())
+
+
+def test_solve_prints_values_strategies_and_their_scale(jaxbr):
+    code, out, _ = jaxbr("solve big-match --discount 0.75 --plot values.svg")
+    assert code == 0
+    assert "playing 0.5 stop: 0.2, continue: 0.8 left: 0.5, right: 0.5" in " ".join(out.split())
+    assert "factor 1 − δ" in out
+
+
+def test_the_command_runs_in_float64():
+    line = [sys.executable, "-m", "jaxbr", "solve", "big_match", "--json"]
+    data = json.loads(subprocess.run(line, check=True, capture_output=True).stdout)
+    assert_close(np.array(data["values"]), np.array([0.5, 1, 0]))
+
+
+def test_a_batch_in_chunks_equals_the_library_call(jaxbr):
+    code, out, _ = jaxbr("solve random --batch 3001 --states 4 --seed 5 --json")
+    assert code == 0
+    assert_close(np.array(json.loads(out)["values"]), br.solve(random(5, batch=3001)).values)
+
+
+def test_run_reports_convergence_and_writes_a_figure(jaxbr, tmp_path):
+    code, out, _ = jaxbr("run random --batch 10 --horizon 1e100 --json --plot run.png")
+    data = json.loads(out)
+    assert (code, data["times"][-1]) == (0, 1e100)
+    assert np.max(data["error"], 0)[-1] < 1e-8
+    assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+    assert "10 of 10 games certified" in jaxbr("run random --batch 10")[1]
+
+
+def test_names_from_a_file_stay_text(jaxbr):
+    br.save(
+        br.games.big_match().replace(names=br.Names(["[bold]x[/]", ":smile:", "[/"])), "game.npz"
+    )
+    for command in "solve game.npz", "run game.npz --explicit 0.1 --horizon 5":
+        code, out, _ = jaxbr(command)
+        assert code == 0
+        assert "[bold]x[/]" in out
+        assert ":smile:" in out
+
+
+@pytest.mark.parametrize("command", ["solve", "run"])
+def test_an_uncertified_game_gives_exit_code_1_and_no_value(jaxbr, command):
+    br.save(stochastic_case("sqrt_absorbing", [0.5, 1 - 1e-14])[0], "games.npz")
+    code, out, err = jaxbr(f"{command} games.npz --json")
+    data = json.loads(out)
+    assert code == 1
+    assert data.get("exact", data)["values"][1] == [None] * 3
+    assert "game 1 (first of 1) is not certified" in err
+    assert "1 of 2 games certified" in jaxbr(f"{command} games.npz --plot games.png")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("solve socer", "did you mean soccer?"),
+        ("solve missing.npz", "missing.npz: No such file"),
+        ("solve game.txt", "must end in .npz"),
+        ("solve bad.npz", "bad.npz: state 0, actions (0, 1): the reward is nan"),
+        ("solve soccer --discount 1", "the discount is 1"),
+        ("solve soccer --batch 3", "--batch is only for the game 'random'"),
+        ("solve random --states 0", "states must be a whole number"),
+        ("solve random --states many", "many"),
+        ("solve", "--game requires an argument"),
+        ("run big_match --horizon -1", "horizon"),
+        ("run big_match --explicit 0.01", "steps"),
+        ("run big_match --plot nowhere/a.png", "the folder nowhere does not exist"),
+        ("run big_match --plot a.doc", "image type"),
+    ],
+)
+def test_bad_input_gives_one_line_and_exit_code_2(jaxbr, line, message):
+    np.savez("bad.npz", rewards=[[[0, np.nan]]], transitions=np.ones((1, 1, 2, 1)), discount=0)
+    code, out, err = jaxbr(line)
+    assert (code, out) == (2, "")
+    assert len(err.splitlines()) == 1
+    assert message in err

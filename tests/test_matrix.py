@@ -1,0 +1,87 @@
+import jax
+import numpy as np
+import pytest
+from examples import MATRIX_CASES, assert_close
+
+import jaxbr as br
+from jaxbr.axes import largest
+from jaxbr.matrix import simplex, vertices
+
+CHANGED_BY_FLOAT32 = {"offset_minus_1e6_small_spread", "above_2_pow_24"}
+
+
+@pytest.mark.parametrize("name", MATRIX_CASES)
+def test_bounds_contain_the_exact_value(name, precision):
+    case = MATRIX_CASES[name]
+    if precision == "float32" and name in CHANGED_BY_FLOAT32:
+        with pytest.raises(ValueError, match="jax_enable_x64"):
+            br.Game.from_matrix(case["payoffs"])
+        return
+    solution = br.solve(br.Game.from_matrix(case["payoffs"]))
+    lower, value, upper = (float(x[0]) for x in (solution.lower, solution.values, solution.upper))
+    assert solution.values.dtype == precision
+    assert lower <= value <= upper
+    assert lower <= case["value"] <= upper
+    if precision == "float32":
+        assert lower <= case["value_f32"] <= upper
+    payoffs = np.array(case["payoffs"], float)
+    share = {"float64": 1e-9, "float32": 1e-4}[precision]
+    roundings = 4 * float(np.finfo(precision).eps) * abs(payoffs).max()
+    assert upper - lower <= share * np.ptp(payoffs) + roundings
+
+
+def hard_matrices(size, count=1500):
+    rng = np.random.default_rng(size)
+    shape = (count, size, size)
+    ties, noise = rng.integers(-1, 2, shape), rng.normal(size=shape)
+    twins = np.arange(size) // 2
+    small = 10 ** rng.uniform(-17, -1, shape)
+    return np.concatenate(
+        [
+            ties,
+            ties + small[:, :1, :1] * noise,
+            rng.integers(-4, 5, shape)[:, twins][:, :, twins] + small[:, :1, :1] * noise,
+            noise[:, :, :2] @ noise[:, -2:] + small[:, :1, :1] * ties,
+            small * noise,
+        ]
+    )
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 12])
+def test_degenerate_and_nearly_degenerate_games_are_solved_to_rounding(size, precision):
+    payoffs = hard_matrices(size).astype(precision)
+    strategies = br.solve(br.Game.from_matrix(payoffs)).strategies
+    x, y = (np.asarray(x[:, 0], float) for x in strategies)
+    assert min(x.min(), y.min()) >= 0
+    gap = np.einsum("nab,nb->na", payoffs, y).max(1) - np.einsum("nab,na->nb", payoffs, x).min(1)
+    assert (gap <= 200 * np.finfo(precision).eps * abs(payoffs).max((1, 2))).all()
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (2, 3), (3, 1)])
+def test_the_closed_form_settles_generic_games_and_agrees_with_the_simplex(shape):
+    rng = np.random.default_rng(0)
+    payoffs = rng.uniform(-1, 1, (*shape, 500))
+    legal = [(rng.random((n, 500)) > 0.2) | (np.arange(n)[:, None] == n - 1) for n in shape]
+    *strategies, found = jax.jit(vertices.unique_equilibrium)(payoffs, *legal)
+    assert found.all()
+    assert_close(strategies, jax.jit(simplex.follow_path)(payoffs, *legal, 0), 1e-10)
+
+
+@pytest.mark.parametrize("name", ["cycling_beale", "cycling_chvatal", "reported_2_degenerate"])
+def test_no_basis_recurs_on_games_that_make_other_rules_cycle(name):
+    payoffs = np.array(MATRIX_CASES[name]["payoffs"], float)[..., None]
+    legal = [np.ones((n, 1), bool) for n in payoffs.shape[:2]]
+    tableau, seen = jax.jit(simplex._start)(payoffs / abs(payoffs).max(), *legal, 0), set()
+    while True:
+        basis = frozenset(tableau.sides.labels[:, 0].tolist())
+        assert basis not in seen
+        seen.add(basis)
+        if not simplex._unfinished(tableau):
+            break
+        tableau = jax.jit(simplex._pivot)(tableau)
+
+
+def test_a_maximum_keeps_nan_in_a_long_array():
+    numbers = np.ones(10_000)
+    numbers[1234] = np.nan
+    assert np.isnan(jax.jit(largest)(numbers))
