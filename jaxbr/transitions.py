@@ -42,8 +42,7 @@ def expect(transitions: Transitions, values: Array) -> Array:
     if isinstance(transitions, Sparse):
         index = transitions.next_state
         successors = jnp.take_along_axis(values, index.reshape(-1, index.shape[-1]), 0, mode="clip")
-        # Not `total`, which the iterative solver could not transpose.
-        return jnp.sum(transitions.probability * successors.reshape(index.shape), -2)
+        return total(transitions.probability * successors.reshape(index.shape), index.ndim - 2)
     if len(values) >= LONG_ROW and values.shape[-1] == 1:
         return jnp.matmul(transitions[..., 0], values[:, 0], precision="highest")[..., None]
     return total(transitions * values, transitions.ndim - 2)

@@ -8,8 +8,10 @@ matplotlib.use("agg")
 @pytest.fixture(autouse=True)
 def float64():
     """Tests run in float64 unless they ask for `float32`, which is JAX as users first meet it."""
+    before = jax.config.jax_enable_x64
     with jax.enable_x64(True):
         yield
+    jax.config.update("jax_enable_x64", before)  # the README's example sets it for good
 
 
 @pytest.fixture

@@ -68,6 +68,16 @@ def test_batch_equals_loop_equals_vmap(call, actions):
         assert_close(call(games[index]), jax.tree.map(lambda x, i=index: x[i], batch), 1e-9)
 
 
+def test_the_layout_for_accelerators_gives_the_same_answers(monkeypatch):
+    games = random(states=3, batch=700)
+    expected = solve(games), run(games)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    jax.clear_caches()
+    actual = solve(games), run(games)
+    jax.clear_caches()
+    assert_close(actual, expected, 1e-9)
+
+
 def test_one_compilation_serves_all_games_of_a_shape(compilations):
     first = random(1, states=2, actions=(2, 4))
     second = random(2, states=2, actions=(2, 4), discount=0.5).replace(

@@ -5,7 +5,7 @@ import time
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
-import jax
+import jax  # noqa: E402
 
 jax.config.update("jax_enable_x64", True)
 

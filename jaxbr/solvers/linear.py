@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.scipy.sparse.linalg import bicgstab
 
 from jaxbr.axes import largest, positions
-from jaxbr.transitions import Sparse, Transitions, dense, expect
+from jaxbr.transitions import Sparse, Transitions, dense
 
 FEW_STATES = 32
 """Up to here, a sparse chain is no smaller than its matrix, and is solved as one."""
@@ -44,10 +44,10 @@ def _eliminate(matrix: Array, right: Array) -> Array:
 
 
 def _iterative(chain: Sparse, discount: Array, stage: Array, tolerance: float) -> Array:
-    chain = Sparse(*(x[..., None] for x in chain))
-
     def operator(values: Array) -> Array:
-        return values - discount * expect(chain, values[:, None])[:, 0]
+        # Spelled out for one game, since JAX must transpose it and cannot transpose `expect`.
+        successors = values.at[chain.next_state].get(mode="clip", wrap_negative_indices=False)
+        return values - discount * (chain.probability * successors).sum(-1)
 
     # δP contracts the largest entry, and its transpose the sum.
     solve = partial(_relax, discount=lax.stop_gradient(discount), tolerance=tolerance)
