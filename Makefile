@@ -20,6 +20,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python experiments/benchmarks/closed_loop.py
 	$(BIN)/python experiments/benchmarks/shapes.py
+	$(BIN)/python experiments/benchmarks/accuracy.py
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxbr needs Python 3.11 or later: try make PYTHON=python3.11")'

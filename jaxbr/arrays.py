@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbr.faults import Fault
+from jaxbr.faults import SUM_TOLERANCE, Fault
 
 DISTORTION = 1e-4
 """How much of the payoff range rounding to float32 may change."""
@@ -19,6 +19,18 @@ _ENABLE = 'use float64: call jax.config.update("jax_enable_x64", True) first, an
 
 def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def require(**arguments: tuple[Any, type]) -> None:
+    """Raise a `TypeError` unless each argument is an instance of its class."""
+    for name, (argument, kind) in arguments.items():
+        if not isinstance(argument, kind):
+            given = (
+                f"the class {argument.__name__}"
+                if isinstance(argument, type)
+                else type(argument).__name__
+            )
+            raise TypeError(f"{name} must be an instance of jaxbr.{kind.__name__}, not {given}")
 
 
 def as_array(data: Any, name: str) -> Any:
@@ -37,7 +49,7 @@ def as_array(data: Any, name: str) -> Any:
     if array.dtype.kind in "fVO":  # half precision, fractions, huge integers
         try:
             return array.astype(np.float64 if array.dtype == object else np.float32)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             pass
     raise ValueError(f"{name} must hold real numbers, not {array.dtype.name}")
 
@@ -53,6 +65,20 @@ def precision(*data: Any) -> np.dtype:
 
 def broadcast(array: Any, shape: tuple[int, ...]) -> Any:
     return (jnp if is_traced(array) else np).broadcast_to(array, shape)
+
+
+def normalized(probability: Any, dtype: np.dtype) -> Any:
+    """Rescale the rows that just miss 1, and leave those within rounding of it bit for bit.
+
+    A discounted sum would amplify the miss by 1/(1−δ).
+    """
+    if traced := is_traced(probability):
+        sums = jax.lax.stop_gradient(probability.astype(dtype).sum(-1, keepdims=True))
+    else:
+        sums = probability.sum(-1, keepdims=True, dtype=np.float64)
+    miss = abs(sums - 1)
+    off = (miss > 4 * np.finfo(dtype).eps) & (miss < 2 * SUM_TOLERANCE)
+    return (probability / (jnp if traced else np).where(off, sums, 1)).astype(dtype)
 
 
 def batch_shape(**arrays: tuple[Any, tuple[int, ...]]) -> tuple[int, ...]:

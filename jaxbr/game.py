@@ -9,8 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbr.arrays import as_array, batch_shape, broadcast, float32_faults, is_traced, precision
-from jaxbr.faults import SUM_TOLERANCE, Fault, game_faults, playable, refuse
+from jaxbr.arrays import (
+    as_array,
+    batch_shape,
+    broadcast,
+    float32_faults,
+    is_traced,
+    normalized,
+    precision,
+    require,
+)
+from jaxbr.faults import Fault, game_faults, playable, refuse
 from jaxbr.matrix.payoffs import Legal
 from jaxbr.names import Names
 from jaxbr.pytree import PyTree, untraced
@@ -39,6 +48,7 @@ class Game(PyTree):
         *,
         legal: tuple[Any, Any] | None = None,
         names: Names | None = None,
+        dtype: Any = None,
     ) -> Self:
         """A checked game. Batch axes broadcast, so one game can be given many discounts.
 
@@ -48,22 +58,23 @@ class Game(PyTree):
             discount: In [0, 1), `[...]`.
             legal: Boolean masks `(rows[..., S, A], columns[..., S, B])`; by default, all actions.
             names: Labels for states and actions.
+            dtype: float32 or float64; by default, that of the rewards and transitions.
 
         Raises:
             ValueError: If shapes disagree, if concrete numbers do not form a game, or if the
                 game is to be float32 and rounding would make it a different one.
         """
-        dtype = precision(rewards, probabilities(transitions))
+        like = (rewards, probabilities(transitions)) if dtype is None else (np.zeros(0, dtype),)
+        dtype = precision(*like)
         fields = _shaped(rewards, transitions, discount, legal)
         rewards, transitions, discount, legal = fields
         if names is not None:
+            require(names=(names, Names))
             names.check(*rewards.shape[-3:])
         refuse(game_faults(*fields), names)
         if dtype == np.float32:
             refuse(float32_faults(rewards, discount, playable(legal)), names)
-        transitions = with_probabilities(
-            transitions, _normalized(probabilities(transitions), dtype)
-        )
+        transitions = with_probabilities(transitions, normalized(probabilities(transitions), dtype))
         if isinstance(transitions, Sparse):
             transitions = transitions._replace(next_state=transitions.next_state.astype(np.int32))
         leaves = (rewards.astype(dtype), transitions, discount.astype(dtype), legal)
@@ -154,13 +165,3 @@ def _mask(data: Any) -> Any:
     if not is_traced(mask) and not np.array_equal(mask, mask.astype(bool)):
         raise ValueError("legal must hold booleans")
     return mask.astype(bool)
-
-
-def _normalized(probability: Any, dtype: np.dtype) -> Any:
-    """Rescale the rows that miss 1 by more than rounding, and leave the others bit for bit."""
-    if is_traced(probability):
-        return probability.astype(dtype)
-    sums = probability.sum(-1, keepdims=True, dtype=np.float64)
-    miss = abs(sums - 1)
-    off = (miss > 4 * np.finfo(dtype).eps) & (miss < 2 * SUM_TOLERANCE)
-    return (probability / np.where(off, sums, 1) if off.any() else probability).astype(dtype)

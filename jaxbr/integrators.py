@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxbr.axes import total
 from jaxbr.matrix.payoffs import Strategies, column_payoffs, row_payoffs
-from jaxbr.pytree import PyTree
+from jaxbr.pytree import PyTree, static
 from jaxbr.responses import Response
 from jaxbr.state import State
 from jaxbr.tile import Tile
@@ -82,7 +82,7 @@ class Implicit(Integrator):
     up to 16 times `step` in log(1+t).
     """
 
-    step: float = 0.025
+    step: float = static(default=0.025)
 
     def plan(self, start: float, horizon: float, samples: int) -> Plan:
         _check_step(self.step)
@@ -141,7 +141,7 @@ def _anticipated(payoffs: Array, strategies: Strategies, share: Array) -> Array:
 class Explicit(Integrator):
     """First-order steps of a fixed length in t, toward the response to the present strategies."""
 
-    step: float
+    step: float = static()
 
     def plan(self, start: float, horizon: float, samples: int) -> Plan:
         _check_step(self.step)

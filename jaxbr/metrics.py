@@ -6,7 +6,6 @@ for time: `exploitability(games[..., None], path.strategies)`.
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -17,36 +16,29 @@ from jaxbr.responses import Hard
 from jaxbr.solvers.evaluate import evaluate_tile
 from jaxbr.solvers.newton import newton
 from jaxbr.state import as_strategies, as_values
-from jaxbr.tile import Tile, over_games
+from jaxbr.tile import Tile, measure
 
 __all__ = ["auxiliary_games", "bellman_residual", "energy", "exploitability"]
-
-_over_games = jax.jit(
-    lambda function, axes, game, *trees: over_games(function, game, *zip(trees, axes, strict=True)),
-    static_argnums=(0, 1),
-)
 
 
 def auxiliary_games(game: Game, values: Any) -> Array:
     """f = (1−δ)·r + δ·P·u, `[..., S, A, B]`. Entries for illegal actions mean nothing."""
-    return _over_games(Tile.auxiliary, (1,), game, as_values(game, values))
+    return measure(Tile.auxiliary, game, as_values(game, values))
 
 
 def energy(game: Game, strategies: Any, values: Any) -> Array:
     """w = max f(·, x²) − min f(x¹, ·) in each auxiliary game: zero at its equilibria."""
-    return _over_games(
-        _energy, (2, 1), game, as_strategies(game, strategies), as_values(game, values)
-    )
+    return measure(_energy, game, as_strategies(game, strategies), as_values(game, values))
 
 
 def bellman_residual(game: Game, values: Any) -> Array:
     """|v(G_u) − u|. The largest of these, over 1 − δ, bounds u's distance from the value."""
-    return _over_games(_bellman_residual, (1,), game, as_values(game, values))
+    return measure(_bellman_residual, game, as_values(game, values))
 
 
 def exploitability(game: Game, strategies: Any) -> Array:
     """max U(·, x²) − min U(x¹, ·): what the players gain, together, by each replying best."""
-    return _over_games(_exploitability, (2,), game, as_strategies(game, strategies))
+    return measure(_exploitability, game, as_strategies(game, strategies))
 
 
 def _energy(game: Tile, strategies: Strategies, values: Array) -> Array:

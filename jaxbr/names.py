@@ -1,6 +1,6 @@
 """Names of states and actions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 ActionNames = Sequence[str] | Sequence[Sequence[str]]
@@ -55,7 +55,8 @@ class Names:
 
 
 def _as_text(name: object) -> str | tuple[str, ...]:
-    return tuple(map(str, name)) if isinstance(name, list | tuple) else str(name)
+    several = isinstance(name, Iterable) and not isinstance(name, str)
+    return tuple(map(str, name)) if several else str(name)  # type: ignore[call-overload]
 
 
 def _per_state(names: ActionNames) -> bool:

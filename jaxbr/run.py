@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbr.arrays import is_traced, require
 from jaxbr.dynamics import Dynamics
 from jaxbr.faults import faultless, strategy_faults
 from jaxbr.game import Game
@@ -83,8 +84,12 @@ def run(
             in place of the values, energy and strategies. It is compiled once, as by `jax.jit`.
         samples: How many times to record at most, the first and last among them.
     """
-    if not isinstance(dynamics, Dynamics):
-        raise TypeError(f"dynamics must be an instance such as ClosedLoop(), not {dynamics!r}")
+    integrator = Implicit() if integrator is None else integrator
+    require(game=(game, Game), dynamics=(dynamics, Dynamics), integrator=(integrator, Integrator))
+    if start is not None:
+        require(start=(start, State))
+    if is_traced(horizon):
+        raise TypeError("the horizon must be a Python number: under jit, make it a static argument")
     origin = 0.0 if start is None else start.time
     if not isinstance(origin, numbers.Real) or not 0 <= origin < LATEST:
         raise ValueError(f"the start's time must be a Python number, 0 or later, not {origin}")
@@ -96,7 +101,6 @@ def run(
     if start is not None:
         strategies, values = as_strategies(game, start.strategies), as_values(game, start.values)
         start = start.replace(strategies=strategies, values=values, time=None)
-    integrator = Implicit() if integrator is None else integrator
     plan = integrator.plan(float(origin), float(horizon), samples)
     legs = _Leg(plan.counts, plan.starts.astype(game.dtype), plan.lengths.astype(game.dtype))
     legs = _Leg(*(np.insert(x, 0, 0) for x in legs))  # a first leg of no steps records the start

@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbr.arrays import as_array, batch_shape, broadcast
+from jaxbr.arrays import as_array, batch_shape, broadcast, normalized, require
 from jaxbr.faults import refuse, strategy_faults, value_faults
 from jaxbr.game import Game
 from jaxbr.matrix.payoffs import Legal, Strategies
@@ -15,8 +15,8 @@ from jaxbr.pytree import PyTree, static
 class State(PyTree):
     """Where a dynamic stands at one time.
 
-    `time` is a Python number, so that it reaches 1e300 in either precision. It is None while
-    `run` is stepping.
+    `time` is a Python number, so that it reaches 1e300 in either precision. It is part of the
+    tree's structure, and None while `run` is stepping.
     """
 
     strategies: Strategies  # x
@@ -26,6 +26,7 @@ class State(PyTree):
 
 def as_strategies(game: Game, strategies: Any) -> Strategies:
     """A pair of distributions over the game's legal actions, in its precision."""
+    require(game=(game, Game))
     if len(strategies) != 2:
         raise ValueError("strategies must be a pair, (row, column)")
     pair = Strategies(*(as_array(x, "strategies") for x in strategies))
@@ -36,11 +37,12 @@ def as_strategies(game: Game, strategies: Any) -> Strategies:
     }
     batch_shape(game=(game.discount, ()), **parts)
     refuse(strategy_faults(pair, Legal(*(as_array(x, "legal") for x in game.legal))), game.names)
-    return Strategies(*(jnp.asarray(x, game.dtype) for x in pair))
+    return Strategies(*(jnp.asarray(normalized(x, game.dtype)) for x in pair))
 
 
 def as_values(game: Game, values: Any) -> Array:
     """A finite number for each state, in the game's precision. One number stands for all."""
+    require(game=(game, Game))
     array = as_array(values, "values")
     if array.ndim == 0:
         array = broadcast(array, (game.num_states,))

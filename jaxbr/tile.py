@@ -6,6 +6,7 @@ first, as in the talk, and then one axis of games, across which the arithmetic v
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import jax
@@ -13,9 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbr.faults import faultless, strategy_faults
 from jaxbr.game import Game
 from jaxbr.loops import in_tiles, tile_width
-from jaxbr.matrix.payoffs import Legal
+from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.matrix.scale import to_unit
 from jaxbr.pytree import PyTree
 from jaxbr.transitions import Transitions, expect, probabilities
@@ -76,10 +78,27 @@ def over_games(function: Callable[..., T], game: Game, *arguments: tuple[Any, in
 
     def compute(start: Array | int) -> T:
         tiles = [cut(leaf, own, start) for leaf, own in zip(leaves, batches, strict=True)]
-        results = function(*jax.tree.unflatten(structure, tiles))
+        tile, *rest = jax.tree.unflatten(structure, tiles)
+        # Users fill illegal entries with huge numbers, which would overflow.
+        results = function(tile.replace(rewards=jnp.where(tile.playable, tile.rewards, 0)), *rest)
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), results)
 
     return jax.tree.map(
         lambda x: x.reshape(*batch, *x.shape[1:]) if batch else x[0],
         in_tiles(compute, count, width, 0),
     )
+
+
+@partial(jax.jit, static_argnums=0)
+def measure(function: Callable[..., Array], game: Game, *arguments: Strategies | Array) -> Array:
+    """`over_games` for a function of strategies or values, with NaN where these are invalid."""
+    faults = list(game.faults())
+    for argument in arguments:
+        if isinstance(argument, Strategies):
+            faults += strategy_faults(argument, game.legal)
+
+    def voided(tile: Tile, valid: Array, *rest: Any) -> Array:
+        return function(tile, *rest) * jnp.where(valid, 1, jnp.nan).astype(game.dtype)
+
+    with_axes = ((x, 2 if isinstance(x, Strategies) else 1) for x in arguments)
+    return over_games(voided, game, (faultless(faults), 0), *with_axes)

@@ -29,6 +29,11 @@ def test_the_command_runs_in_float64():
     assert_close(np.array(data["values"]), np.array([0.5, 1, 0]))
 
 
+def test_a_float32_file_is_solved_in_float64(jaxbr):
+    br.save(br.Game.from_matrix(np.float32([[1, -1], [-1, 2]])), "game.npz")
+    assert_close(json.loads(jaxbr("solve game.npz --discount 0.999999 --json")[1])["values"], [0.2])
+
+
 def test_a_batch_in_chunks_equals_the_library_call(jaxbr):
     code, out, _ = jaxbr("solve random --batch 3001 --states 4 --seed 5 --json")
     assert code == 0

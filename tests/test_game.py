@@ -117,3 +117,8 @@ def test_a_batch_indexes_like_an_array_and_keeps_its_names():
     assert [game.names.state(1) for game in games] == ["won", "won"]
     with pytest.raises(IndexError):
         games[2]
+
+
+def test_names_may_come_as_an_array():
+    names = br.Names(states=np.arange(2), rows=np.array([["a", "b"], ["c", "d"]]))
+    assert (names.state(1), names.row(1, 0)) == ("1", "c")

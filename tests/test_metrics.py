@@ -17,7 +17,8 @@ def game():
 def test_auxiliary_games_and_energy_follow_their_definitions(game):
     rewards, transitions, discount, rows, columns = oracles.arrays(game)
     payoffs = (1 - discount) * rewards + discount * transitions @ VALUES
-    np.testing.assert_allclose(metrics.auxiliary_games(game, VALUES), payoffs, atol=1e-15)
+    legal = rows[:, :, None] & columns[:, None]
+    assert_close(metrics.auxiliary_games(game, VALUES)[legal], payoffs[legal])
     x, y = random_strategies(game)
     energy = [
         (f @ y[s])[rows[s]].max() - (x[s] @ f)[columns[s]].min() for s, f in enumerate(payoffs)

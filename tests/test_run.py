@@ -185,6 +185,26 @@ def test_a_hard_run_refuses_to_be_differentiated(integrator):
         jax.grad(final)(jnp.eye(2))
 
 
+def test_the_largest_number_under_an_illegal_action_changes_nothing():
+    rewards, stay = np.array([[[1, 0], [np.finfo(float).min, 0]]]), np.ones((1, 2, 2, 1))
+    game = br.Game.from_arrays(rewards, stay, 0, legal=([[1, 0]], [[1, 1]]))
+    assert_close(br.run(game, LOOP, horizon=1e20).final.values, 0)
+
+
+def test_options_pass_through_jit():
+    call, game = jax.jit(br.run, static_argnames="horizon"), br.games.big_match()
+    path = call(game, LOOP, horizon=1e300, integrator=br.Implicit())
+    assert path.times[-1] == 1e300
+    assert_close(path.final.values, np.array([0.5, 1, 0]))
+    with pytest.raises(TypeError, match="static argument"):
+        jax.jit(br.run)(game, LOOP, horizon=1.0)
+
+
+def test_a_class_in_place_of_an_instance_is_named():
+    with pytest.raises(TypeError, match=r"instance of jaxbr\.Dynamics, not the class ClosedLoop"):
+        br.run(br.games.big_match(), br.ClosedLoop, horizon=1)
+
+
 PENNIES = br.Strategies(np.full((1, 2), 0.5), np.full((1, 2), 0.5))
 
 

@@ -144,6 +144,55 @@ def test_the_values_gradient_matches_central_differences(options):
     np.testing.assert_allclose(jax.grad(value)(0.0), (value(1e-6) - value(-1e-6)) / 2e-6, 1e-6)
 
 
+def test_the_gradient_in_the_transitions_is_that_of_the_bellman_equation():
+    game = random()
+    game = game.replace(rewards=game.rewards + 5)
+    solution = br.solve(game)
+    weights = solution.strategies.row[:, :, None] * solution.strategies.column[:, None]
+    visits = np.linalg.inv(np.eye(4) - 0.9 * np.einsum("sab,sabt->st", weights, game.transitions))
+    slope = jax.grad(lambda p: br.solve(game.replace(transitions=p)).values[0])(game.transitions)
+    assert_close(
+        slope, 0.9 * np.einsum("s,sab,t->sabt", visits[0], weights, solution.values), 1e-10
+    )
+
+
+def test_an_offset_spoils_neither_evaluation_nor_gradient_in_float32():
+    def results(offset):
+        game = random(states=5, discount=0.999, integers=4)
+        game = game.replace(rewards=game.rewards + offset)
+        strategies = br.solve(game).strategies
+        slope = jax.grad(lambda d: br.solve(game.replace(discount=d)).values[0])(game.discount)
+        return (
+            br.evaluate(game, strategies) - offset,
+            br.metrics.exploitability(game, strategies),
+            slope,
+        )
+
+    with jax.enable_x64(False):
+        *plain, slope = results(0)
+        *shifted, shifted_slope = results(100)
+    assert_close(shifted, plain, 3e-5)
+    assert_close(shifted_slope, slope, 5e-3)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, jax.jit])
+def test_probabilities_typed_to_six_places_are_not_amplified(transform):
+    def values(third):
+        rewards = np.arange(27.0).reshape(3, 3, 3)
+        game = br.Game.from_arrays(rewards, third * np.ones((3, 3, 3, 3)), 0.999999)
+        return br.evaluate(game, (third * np.ones((3, 3)),) * 2), br.solve(game).values
+
+    assert_close(transform(values)(0.333334), values(1 / 3), 1e-9)
+    assert_close(values(1 / 3)[0], 13, 1e-4)
+
+
+def test_evaluating_an_invalid_traced_game_or_strategy_gives_nan():
+    game, x = random(), np.full((4, 3), 1 / 3)
+    call = jax.jit(lambda discount, row: br.evaluate(game.replace(discount=discount), (row, x)))
+    assert np.isfinite(call(0.5, x)).all()
+    assert np.isnan([call(1.5, x), call(0.5, 2 * x)]).all()
+
+
 def test_the_strategies_gradient_is_never_a_silent_zero():
     def first_action(payoffs):
         return br.solve(br.Game.from_matrix(payoffs)).strategies.row[0, 0]

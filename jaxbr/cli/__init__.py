@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return app(arguments, exit_on_error=False, print_error=False) or 0
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, BAD_INPUT)
-    except (ValueError, CycloptsError, MemoryError, jax.errors.JaxRuntimeError) as error:
+    except (ValueError, CycloptsError, OverflowError, MemoryError, RuntimeError) as error:
         return _fail(error, BAD_INPUT)
 
 

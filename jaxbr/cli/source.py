@@ -55,7 +55,7 @@ class Source:
             game = br.games.NAMED[name]()
             return game if self.discount is None else game.replace(discount=self.discount)
         if Path(self.name).suffix or Path(self.name).exists():
-            return br.load(self.name, discount=self.discount)
+            return br.load(self.name, discount=self.discount, dtype=np.float64)
         close = difflib.get_close_matches(name, NAMES, 1)
         hint = f"did you mean {close[0]}?" if close else f"the names are {', '.join(NAMES)}"
         raise ValueError(f"there is no game or file {self.name!r}: {hint}")

@@ -11,11 +11,11 @@ from jaxbr.io import npz
 __all__ = ["load", "save"]
 
 
-def load(path: str | os.PathLike[str], *, discount: Any = None) -> Game:
-    """The game or batch in a `.npz` file. `discount`, if given, replaces the file's."""
+def load(path: str | os.PathLike[str], *, discount: Any = None, dtype: Any = None) -> Game:
+    """The game or batch in a `.npz` file. `discount` and `dtype`, if given, replace the file's."""
     path = _supported(path)
     try:
-        return npz.read(path, discount)
+        return npz.read(path, discount, dtype)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
 

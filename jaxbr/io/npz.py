@@ -27,7 +27,7 @@ def write(game: Game, file: BinaryIO) -> None:
     np.savez_compressed(file, allow_pickle=False, **arrays)  # type: ignore[arg-type]
 
 
-def read(path: Path, discount: Any) -> Game:
+def read(path: Path, discount: Any, dtype: Any) -> Game:
     """Read a saved game, or a plain `np.savez` of rewards, transitions and discount."""
     with path.open("rb") as file:
         try:
@@ -57,7 +57,7 @@ def read(path: Path, discount: Any) -> Game:
     discount = take("discount")
     if arrays:  # a misspelt mask, if ignored, would be a different game
         raise ValueError(f"the archive has arrays that are no part of a game: {', '.join(arrays)}")
-    return Game.from_arrays(rewards, moves, discount, legal=legal, names=names)
+    return Game.from_arrays(rewards, moves, discount, legal=legal, names=names, dtype=dtype)
 
 
 def _names(text: str) -> Names | None:

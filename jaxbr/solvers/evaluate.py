@@ -2,31 +2,40 @@
 
 from typing import Any
 
-import jax
-from jax import Array
+from jax import Array, lax
 
+from jaxbr.axes import total
 from jaxbr.game import Game
 from jaxbr.matrix.payoffs import Strategies, expected_payoff
 from jaxbr.solvers.linear import discounted_sum
 from jaxbr.state import as_strategies
-from jaxbr.tile import Tile, over_games
-from jaxbr.transitions import chain
+from jaxbr.tile import Tile, measure
+from jaxbr.transitions import chain, probabilities
+
+ROUGH = 1e-6  # how exactly an iterative solve finds the level
 
 
 def evaluate(game: Game, strategies: Any) -> Array:
     """U(x) = (1−δ)·r(x) + δ·P(x)·U(x), `[..., S]`. Differentiable in both arguments."""
-    return profile_values(game, as_strategies(game, strategies))
-
-
-@jax.jit
-def profile_values(game: Game, strategies: Strategies) -> Array:
-    return over_games(evaluate_tile, game, (strategies, 2))
+    return measure(evaluate_tile, game, as_strategies(game, strategies))
 
 
 def evaluate_tile(game: Tile, strategies: Strategies) -> Array:
-    return accumulate(
-        game, strategies, (1 - game.discount) * expected_payoff(game.rewards, strategies)
-    )
+    """Errors grow like |U|/(1−δ), so U is found relative to a rough estimate of its own level."""
+
+    def above(level: Array, game: Tile, strategies: Strategies, tolerance: float) -> Array:
+        stage = (1 - game.discount) * expected_payoff(game.rewards - level, strategies)
+        # The term in `mass` is zero, but makes the gradient the same whatever the level.
+        mass = (1 - game.discount) + game.discount * total(probabilities(game.transitions), 3)
+        mass = expected_payoff(mass, strategies)
+        return accumulate(
+            game, strategies, stage + level * (mass - lax.stop_gradient(mass)), tolerance
+        )
+
+    frozen = lax.stop_gradient((game, strategies))
+    _, level, _ = frozen[0].normalized()
+    level += above(level, *frozen, ROUGH).mean(0)
+    return level + above(level, game, strategies, 0)
 
 
 def accumulate(game: Tile, strategies: Strategies, stage: Array, tolerance: float = 0) -> Array:

@@ -80,7 +80,7 @@ def newton(game: Tile, improve: Callable[[Array], Strategies]) -> Iterate:
         stale = jnp.where(current.size < least, 0, stale + 1)
         rounding = eps * (1 - game.discount + largest(current.values))
         # The longer that progress has stopped, the likelier that rounding is the cause.
-        finished |= ~(current.size > rounding * jnp.minimum(4 + 4 * stale, NOISE))
+        finished |= ~(current.size > rounding * jnp.minimum(1 + 4 * stale, NOISE))
         return _Search(steps + 1, current, reach, jnp.minimum(least, current.size), stale, finished)
 
     zeros = jnp.zeros_like(game.rewards[:, 0, 0])

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbr.arrays import require
 from jaxbr.axes import largest
 from jaxbr.faults import faultless, locate
 from jaxbr.game import Game
@@ -16,9 +17,9 @@ from jaxbr.names import Names
 from jaxbr.pytree import PyTree, untraced
 from jaxbr.responses import Hard, Response
 from jaxbr.solvers.certificate import bounds
-from jaxbr.solvers.evaluate import profile_values
+from jaxbr.solvers.evaluate import evaluate_tile
 from jaxbr.solvers.newton import newton
-from jaxbr.tile import Tile, over_games
+from jaxbr.tile import Tile, measure, over_games
 
 TOLERANCE = {"float64": 1e-9, "float32": 1e-3}
 
@@ -60,6 +61,7 @@ def solve(game: Game, *, response: Response = Hard(), tolerance: float | None = 
 
     The values and bounds differentiate with respect to the game. The strategies' derivative is NaN.
     """
+    require(game=(game, Game), response=(response, Response))
     if tolerance is None:
         tolerance = TOLERANCE[game.dtype.name]
     return _compiled(game, response, tolerance).replace(names=game.names)
@@ -76,7 +78,7 @@ def _solve_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Sol
     """At an equilibrium the strategies' own changes are of second order (the envelope theorem)."""
     solution = _solve(*primals)
     _, change = jax.jvp(
-        lambda game: profile_values(game, solution.strategies), primals[:1], tangents[:1]
+        lambda game: measure(evaluate_tile, game, solution.strategies), primals[:1], tangents[:1]
     )
     change *= jnp.where(solution.converged[..., None], 1, jnp.nan).astype(change.dtype)
     unknown = Strategies(
