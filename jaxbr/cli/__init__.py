@@ -14,7 +14,7 @@ from jaxbr.cli import report
 from jaxbr.cli.progress import in_chunks
 from jaxbr.cli.source import Source
 
-UNCERTIFIED, BAD_INPUT = 1, 2
+UNCERTIFIED, BAD_INPUT, CLOSED_PIPE = 1, 2, 141
 
 app = App(
     name="jaxbr",
@@ -88,6 +88,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with jax.enable_x64(True):
             return app(arguments, exit_on_error=False, print_error=False) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return CLOSED_PIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, BAD_INPUT)
     except (ValueError, CycloptsError, OverflowError, MemoryError, RuntimeError) as error:

@@ -1,5 +1,6 @@
 """Random games."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,8 @@ from jax import Array
 
 from jaxbr.game import Game
 from jaxbr.transitions import Sparse, Transitions
+
+MOST_PROBABILITIES = 2**32  # 17 GB in float32
 
 
 def random(
@@ -48,8 +51,14 @@ def random(
             if number is not None and not (hasattr(number, "__index__") and number >= 1):
                 raise ValueError(f"{name} must be a whole number, at least 1, not {number}")
     shape = (*batch, states, rows, columns)
+    if (size := math.prod(shape) * (successors or states)) > MOST_PROBABILITIES:
+        raise ValueError(
+            f"these games would have {size:.3g} transition probabilities, and the limit is "
+            f"{MOST_PROBABILITIES:.3g}: draw a smaller batch, or few successors"
+        )
     dtype = jax.dtypes.canonicalize_dtype(dtype)
-    rewards, transitions = _draw(key, shape, successors, integers, dtype)
+    # Waiting turns a lack of memory into an error, where reading the arrays would hang.
+    rewards, transitions = jax.block_until_ready(_draw(key, shape, successors, integers, dtype))
     return Game.from_arrays(rewards, transitions, discount)
 
 

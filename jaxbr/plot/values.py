@@ -19,11 +19,14 @@ def values(solution: Solution, *, axes: "Axes | None" = None) -> "Axes":
     axes = new_axes(1) if axes is None else axes
     states = solution.values.shape[-1]
     curves = np.asarray(solution.values).reshape(-1, states)
-    draw(
-        axes, np.arange(states), curves, linestyle="", marker="o" if states <= MOST_LABELS else "."
-    )
-    if states <= MOST_LABELS:
+    if states > MOST_LABELS:
+        draw(axes, np.arange(states), curves, linestyle="", marker=".")
+    else:
+        boxes = np.arange(states)[:, None] + [-0.35, 0.35, np.nan]  # NaN parts one from the next
+        draw(axes, boxes.ravel(), curves.repeat(3, 1), linewidth=2)
         labels = map((solution.names or Names()).state, range(states))
         axes.set_xticks(range(states), list(labels), parse_math=False)
+    if legend := axes.get_legend():
+        legend.set(loc="upper left", bbox_to_anchor=(1, 1))
     axes.set(xlabel="state", ylabel="value, with the factor 1 − δ")
     return axes
