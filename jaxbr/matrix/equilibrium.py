@@ -45,16 +45,15 @@ def _solve_tile(payoffs: Array, rows: Array, columns: Array) -> tuple[Array, Arr
         )
 
     def unfinished(loop: tuple[Array, _Secured, _Secured]) -> Array:
-        return (loop[0] < simplex.ATTEMPTS) & (
-            (_gap(*loop[1:]) > good) & jnp.isfinite(radius)
-        ).any()
+        count, row, column = loop
+        unsettled = (_gap(row, column) > good) & jnp.isfinite(radius)
+        return (count < simplex.ATTEMPTS) & unsettled.any()
 
     def nothing(legal: Array) -> _Secured:
         return _Secured(jnp.zeros(legal.shape, payoffs.dtype), jnp.full_like(radius, -jnp.inf))
 
-    _, row, column = lax.while_loop(
-        unfinished, attempt, (jnp.int32(0), nothing(rows), nothing(columns))
-    )
+    start = jnp.int32(0), nothing(rows), nothing(columns)
+    _, row, column = lax.while_loop(unfinished, attempt, start)
     solved = _gap(row, column) <= FAILED
     return jnp.where(solved, row.strategy, jnp.nan), jnp.where(solved, column.strategy, jnp.nan)
 

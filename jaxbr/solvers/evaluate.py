@@ -28,9 +28,8 @@ def evaluate_tile(game: Tile, strategies: Strategies) -> Array:
         # The term in `mass` is zero, but makes the gradient the same whatever the level.
         mass = (1 - game.discount) + game.discount * total(probabilities(game.transitions), 3)
         mass = expected_payoff(mass, strategies)
-        return accumulate(
-            game, strategies, stage + level * (mass - lax.stop_gradient(mass)), tolerance
-        )
+        stage += level * (mass - lax.stop_gradient(mass))
+        return accumulate(game, strategies, stage, tolerance)
 
     frozen = lax.stop_gradient((game, strategies))
     _, level, _ = frozen[0].normalized()
