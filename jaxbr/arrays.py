@@ -35,6 +35,8 @@ def require(**arguments: tuple[Any, type]) -> None:
 
 def as_array(data: Any, name: str) -> Any:
     """A NumPy array, at the data's own precision, unless the data is being traced."""
+    if isinstance(data, jax.Array):
+        jax.block_until_ready(data)  # raises if it ran out of memory, where reading it would hang
     array: Any
     try:
         array = data if isinstance(data, jax.core.Tracer) else np.asarray(data)

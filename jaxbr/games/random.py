@@ -57,8 +57,7 @@ def random(
             f"{MOST_PROBABILITIES:.3g}: draw a smaller batch, or few successors"
         )
     dtype = jax.dtypes.canonicalize_dtype(dtype)
-    # Waiting turns a lack of memory into an error, where reading the arrays would hang.
-    rewards, transitions = jax.block_until_ready(_draw(key, shape, successors, integers, dtype))
+    rewards, transitions = _draw(key, shape, successors, integers, dtype)
     return Game.from_arrays(rewards, transitions, discount)
 
 

@@ -23,18 +23,16 @@ def evaluate(game: Game, strategies: Any) -> Array:
 def evaluate_tile(game: Tile, strategies: Strategies) -> Array:
     """Errors grow like |U|/(1−δ), so U is found relative to a rough estimate of its own level."""
 
-    def above(level: Array, game: Tile, strategies: Strategies, tolerance: float) -> Array:
-        stage = (1 - game.discount) * expected_payoff(game.rewards - level, strategies)
-        # The term in `mass` is zero, but makes the gradient the same whatever the level.
-        mass = (1 - game.discount) + game.discount * total(probabilities(game.transitions), 3)
-        mass = expected_payoff(mass, strategies)
-        stage += level * (mass - lax.stop_gradient(mass))
-        return accumulate(game, strategies, stage, tolerance)
+    def stage(level: Array) -> Array:
+        return (1 - game.discount) * expected_payoff(game.rewards - level, strategies)
 
-    frozen = lax.stop_gradient((game, strategies))
-    _, level, _ = frozen[0].normalized()
-    level += above(level, *frozen, ROUGH).mean(0)
-    return level + above(level, game, strategies, 0)
+    _, level, _ = lax.stop_gradient(game).normalized()
+    level += accumulate(*lax.stop_gradient((game, strategies, stage(level))), ROUGH).mean(0)
+    # The term in `mass` is zero, but makes the gradient the same whatever the level.
+    mass = (1 - game.discount) + game.discount * total(probabilities(game.transitions), 3)
+    mass = expected_payoff(mass, strategies)
+    anchored = stage(level) + level * (mass - lax.stop_gradient(mass))
+    return level + accumulate(game, strategies, anchored)
 
 
 def accumulate(game: Tile, strategies: Strategies, stage: Array, tolerance: float = 0) -> Array:
