@@ -1,39 +1,61 @@
 """Best-response dynamics in two-player zero-sum stochastic games."""
 
 from jaxbr import games, metrics, plot
-from jaxbr.dynamics import ClosedLoop, Dynamics
+from jaxbr.dynamics import (
+    BestResponse,
+    ClosedLoop,
+    DeltaConverging,
+    Dynamics,
+    FictitiousPlay,
+    FullBestResponse,
+    OpenLoop,
+    SeparateBeliefs,
+    open_loop_bound,
+)
 from jaxbr.game import Game
-from jaxbr.integrators import Explicit, Implicit, Integrator
+from jaxbr.integrators import Exact, Explicit, Hybrid, Implicit, Integrator
 from jaxbr.io import load, save
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.names import Names
 from jaxbr.responses import Hard, Response
-from jaxbr.run import Trajectory, run
+from jaxbr.run import run
 from jaxbr.solvers.evaluate import evaluate
 from jaxbr.solvers.solve import Solution, solve
 from jaxbr.state import State
+from jaxbr.tile import Tile
+from jaxbr.trajectory import Trajectory
 from jaxbr.transitions import Sparse
 
 __all__ = [
+    "BestResponse",
     "ClosedLoop",
+    "DeltaConverging",
     "Dynamics",
+    "Exact",
     "Explicit",
+    "FictitiousPlay",
+    "FullBestResponse",
     "Game",
     "Hard",
+    "Hybrid",
     "Implicit",
     "Integrator",
     "Legal",
     "Names",
+    "OpenLoop",
     "Response",
+    "SeparateBeliefs",
     "Solution",
     "Sparse",
     "State",
     "Strategies",
+    "Tile",
     "Trajectory",
     "evaluate",
     "games",
     "load",
     "metrics",
+    "open_loop_bound",
     "plot",
     "run",
     "save",

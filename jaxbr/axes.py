@@ -48,6 +48,13 @@ def first_largest(x: Array, axis: int = 0) -> Array:
     return lax.argmax(x, axis, np.int32)
 
 
+def at_first_largest(x: Array, axis: int = 0) -> Array:
+    """1 at that index, and 0 elsewhere."""
+    index, top = positions(x, axis).astype(x.dtype), jnp.expand_dims(largest(x, axis), axis)
+    first = smallest(jnp.where(x == top, index, jnp.inf), axis)
+    return (index == jnp.expand_dims(first, axis)).astype(x.dtype)
+
+
 def pick(x: Array, index: Array, axis: int = 0) -> Array:
     """`x` at `index` along `axis`, where `index` varies over the trailing axes."""
     index = lax.expand_dims(index, range(x.ndim - index.ndim))

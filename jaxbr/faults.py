@@ -4,6 +4,7 @@ The tests use only operators and methods, so they run in NumPy on concrete data,
 and under a trace, to flag.
 """
 
+import operator
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ SUM_TOLERANCE = 4e-6
 
 class Fault(NamedTuple):
     where: Any  # boolean, over the batch's axes and then `axes`
-    axes: str  # s: state, a: row, b: column, k: one of the successors
+    axes: str  # s: state, a: row, b: column, k: successor, p: player, t: time
     message: str  # with {} for the number at fault
     numbers: Any = None
 
@@ -74,9 +75,9 @@ def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
         )
 
 
-def value_faults(values: Array) -> Iterator[Fault]:
-    where = _not_finite(values) & ~_failed(values, 1)
-    yield Fault(where, "s", "the value is {}, not a finite number", values)
+def value_faults(values: Array, axes: int) -> Iterator[Fault]:
+    where = _not_finite(values) & ~_failed(values, axes)
+    yield Fault(where, "ps"[-axes:], "the value is {}, not a finite number", values)
 
 
 def _failed(x: Any, axes: int) -> Any:
@@ -89,10 +90,10 @@ def playable(legal: Legal) -> Array:
     return legal.rows[..., :, None] & legal.columns[..., None, :]
 
 
-def faultless(faults: Iterable[Fault]) -> Array:
+def faultless(faults: Iterable[Fault]) -> Any:
     """Whether each game of the batch has none of these faults."""
     found = (jnp.any(fault.where, tuple(range(-len(fault.axes), 0))) for fault in faults)
-    return ~reduce(jnp.logical_or, found)
+    return ~reduce(operator.or_, found, np.False_)
 
 
 def refuse(faults: Iterable[Fault], names: Names | None) -> None:

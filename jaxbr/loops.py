@@ -52,3 +52,14 @@ def in_tiles(compute: Callable[[Array | int], T], count: int, width: int, axis: 
 def choose(condition: Array, yes: T, no: Any) -> T:
     """`jnp.where` over two trees whose last axis is that of `condition`."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
+
+
+@jax.custom_batching.custom_vmap
+def anywhere(flags: Array) -> Array:
+    """`flags.any()`, over a user's `vmap` too, so that a loop's condition stays a single one."""
+    return flags.any()
+
+
+@anywhere.def_vmap
+def _anywhere_in_batch(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
+    return anywhere(flags), False

@@ -6,7 +6,6 @@ for time: `exploitability(games[..., None], path.strategies)`.
 
 from typing import Any
 
-import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbr.game import Game
@@ -14,16 +13,21 @@ from jaxbr.matrix import payoffs as matrix
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.responses import Hard
 from jaxbr.solvers.evaluate import evaluate_tile
-from jaxbr.solvers.newton import newton
+from jaxbr.solvers.replies import best_replies
 from jaxbr.state import as_strategies, as_values
 from jaxbr.tile import Tile, measure
 
-__all__ = ["auxiliary_games", "bellman_residual", "energy", "exploitability"]
+__all__ = ["auxiliary_games", "bellman_residual", "energy", "exploitability", "perceived_payoff"]
 
 
 def auxiliary_games(game: Game, values: Any) -> Array:
     """f = (1−δ)·r + δ·P·u, `[..., S, A, B]`. Entries for illegal actions mean nothing."""
     return measure(Tile.auxiliary, game, as_values(game, values))
+
+
+def perceived_payoff(game: Game, strategies: Any, values: Any) -> Array:
+    """f_u(x): what the strategies earn in each auxiliary game. In a matrix game, r(x)."""
+    return measure(_perceived, game, as_strategies(game, strategies), as_values(game, values))
 
 
 def energy(game: Game, strategies: Any, values: Any) -> Array:
@@ -41,6 +45,10 @@ def exploitability(game: Game, strategies: Any) -> Array:
     return measure(_exploitability, game, as_strategies(game, strategies))
 
 
+def _perceived(game: Tile, strategies: Strategies, values: Array) -> Array:
+    return matrix.expected_payoff(game.auxiliary(values), strategies)
+
+
 def _energy(game: Tile, strategies: Strategies, values: Array) -> Array:
     return matrix.energy(game.auxiliary(values), game.legal, strategies)
 
@@ -52,18 +60,7 @@ def _bellman_residual(game: Tile, values: Array) -> Array:
 
 
 def _exploitability(game: Tile, strategies: Strategies) -> Array:
-    # With one player fixed, Newton's method is policy iteration. The replies that it finds are
-    # optimal, so they can be held still under differentiation.
-    unit, fixed = lax.stop_gradient((game.normalized()[0], strategies))
-
-    def against_best(player: str) -> Array:
-        def improve(payoffs: Array) -> Strategies:
-            return fixed._replace(
-                **{player: getattr(Hard().reply(payoffs, unit.legal, fixed), player)}
-            )
-
-        found = newton(unit, improve)
-        reply = jnp.where(found.settled, getattr(found.strategies, player), jnp.nan)
-        return evaluate_tile(game, strategies._replace(**{player: reply}))
-
-    return abs(against_best("row") - against_best("column"))  # negative only by rounding
+    replies, _ = best_replies(game, strategies)
+    ceiling = evaluate_tile(game, strategies._replace(row=replies.row))
+    floor = evaluate_tile(game, strategies._replace(column=replies.column))
+    return abs(ceiling - floor)  # negative only by rounding

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbr.axes import largest, positions, smallest
+from jaxbr.axes import at_first_largest
 from jaxbr.matrix.equilibrium import equilibrium
 from jaxbr.matrix.payoffs import Legal, Strategies, column_payoffs, row_payoffs
 from jaxbr.pytree import PyTree
@@ -18,7 +18,7 @@ class Response(PyTree, ABC):
 
     @abstractmethod
     def reply(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
-        """Each player's response to the other's strategy."""
+        """Each player's response to the other's strategy, in her own view of the payoffs."""
 
     @abstractmethod
     def equilibrium(self, payoffs: Array, legal: Legal) -> Strategies:
@@ -30,10 +30,7 @@ class Hard(Response):
 
     def reply(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
         def best(gains: Array, allowed: Array) -> Array:
-            gains = jnp.where(allowed, _without_derivative(gains), -jnp.inf)
-            index = positions(gains, 1).astype(gains.dtype)
-            first = smallest(jnp.where(gains == largest(gains, 1)[:, None], index, jnp.inf), 1)
-            return (index == first[:, None]).astype(gains.dtype)
+            return at_first_largest(jnp.where(allowed, _without_derivative(gains), -jnp.inf), 1)
 
         return Strategies(
             best(row_payoffs(payoffs, strategies), legal.rows),

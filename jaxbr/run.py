@@ -3,62 +3,29 @@
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbr.arrays import is_traced, require
+from jaxbr.arrays import batch_shape, is_traced, require
 from jaxbr.dynamics import Dynamics
-from jaxbr.faults import faultless, strategy_faults
+from jaxbr.dynamics.parameters import with_arrays
+from jaxbr.faults import faultless, refuse, strategy_faults
 from jaxbr.game import Game
-from jaxbr.integrators import Implicit, Integrator
+from jaxbr.integrators import Integrator
+from jaxbr.integrators.moves import at_target
 from jaxbr.matrix.payoffs import Strategies, energy
-from jaxbr.names import Names
-from jaxbr.pytree import PyTree, static, untraced
+from jaxbr.responses import Response
 from jaxbr.state import State, as_strategies, as_values
 from jaxbr.tile import Tile, over_games
+from jaxbr.trajectory import Trajectory
 
 LATEST = 1e300
 
 Record = Callable[[Game, State], Any]
-
-
-class Trajectory(PyTree):
-    """A run, sampled at T times. A game whose `ok` is false has NaN throughout."""
-
-    recorded: Any  # what `record` returned, with axes [..., T] in front of its own
-    final: State  # pass it as `start` to go on
-    ok: Array  # [...]
-    _times: tuple[float, ...] = static(repr=False)  # never a leaf, which might be cast to float32
-    names: Names | None = untraced()
-
-    @property
-    def times(self) -> np.ndarray:
-        """t, `[T]`, in float64 on the host."""
-        return np.array(self._times)
-
-    @property
-    def values(self) -> Array:
-        """u, `[..., T, S]`, on the scale of one stage's reward."""
-        return self._get("values")
-
-    @property
-    def energy(self) -> Array:
-        """w in each auxiliary game, `[..., T, S]`."""
-        return self._get("energy")
-
-    @property
-    def strategies(self) -> Strategies:
-        """x, `[..., T, S, A]` and `[..., T, S, B]`."""
-        return self._get("strategies")
-
-    def _get(self, name: str) -> Any:
-        if not isinstance(self.recorded, dict) or name not in self.recorded:
-            raise AttributeError(f"this run's `record` did not store {name}: see `recorded`")
-        return self.recorded[name]
 
 
 def run(
@@ -75,46 +42,68 @@ def run(
 
     Args:
         game: A game or a batch.
-        dynamics: Such as `ClosedLoop()`.
+        dynamics: Such as `ClosedLoop()`. Its parameters' batch axes broadcast against the game's.
         horizon: The time t at which to stop, a Python number up to 1e300.
-        integrator: `Implicit()` by default, or `Explicit(step)`.
+        integrator: Such as `Explicit(step)`. By default, the one that suits the dynamics.
         start: `dynamics.init(game)` by default. The clock starts at `start.time`, so an earlier
             run's `final` resumes it. Its batch axes broadcast against the game's.
         record: A function of one game and its state. What it returns is stored as `recorded`,
-            in place of the values, energy and strategies. It is compiled once, as by `jax.jit`.
+            in place of the usual quantities. It is compiled once, as by `jax.jit`.
         samples: How many times to record at most, the first and last among them.
     """
-    integrator = Implicit() if integrator is None else integrator
-    require(game=(game, Game), dynamics=(dynamics, Dynamics), integrator=(integrator, Integrator))
+    require(game=(game, Game), dynamics=(dynamics, Dynamics))
+    integrator = dynamics.integrator() if integrator is None else integrator
+    require(integrator=(integrator, Integrator))
+    if dynamics.timescale not in integrator.timescales:
+        kind, default = type(dynamics).__name__, type(dynamics.integrator()).__name__
+        raise ValueError(f"{type(integrator).__name__} cannot follow {kind}; {default} can")
+    origin = 0.0
     if start is not None:
         require(start=(start, State))
+        origin, strategies = start.time, as_strategies(game, start.strategies)  # type: ignore[assignment]
+        start = State(strategies, as_values(game, start.values, dynamics.beliefs), time=None)
+    _check_times(origin, horizon, samples)
+    times, legs = integrator.plan(dynamics, float(origin), float(horizon), samples)
+    dynamics, valid = _checked(dynamics, game, start, times)
+
+    def loaded(array: np.ndarray) -> np.ndarray:
+        return array.astype(game.dtype) if array.dtype.kind == "f" else array
+
+    legs = jax.tree.map(lambda x: loaded(np.insert(x, 0, 0)), legs)  # the first records the start
+    recorded, steps, final, ok = _run(
+        game, dynamics, integrator, start, (legs, loaded(np.log1p(times))), valid, record
+    )
+    final = final.replace(time=float(horizon))
+    return Trajectory(recorded, final, ok, steps, tuple(times.tolist()), game.names)
+
+
+def _check_times(origin: Any, horizon: float, samples: int) -> None:
     if is_traced(horizon):
         raise TypeError("the horizon must be a Python number: under jit, make it a static argument")
-    origin = 0.0 if start is None else start.time
-    if not isinstance(origin, numbers.Real) or not 0 <= origin < LATEST:
+    if not isinstance(origin, numbers.Real) or not 0 <= float(origin) < LATEST:
         raise ValueError(f"the start's time must be a Python number, 0 or later, not {origin}")
     if not origin < horizon <= LATEST:
         limits = f"after the start, t = {origin:g}, and at most {LATEST:g}"
         raise ValueError(f"the horizon must be {limits}, not {horizon}")
     if samples < 2:
         raise ValueError(f"samples must be at least 2, not {samples}")
+
+
+def _checked(
+    dynamics: Dynamics, game: Game, start: State | None, times: np.ndarray
+) -> tuple[Dynamics, Any]:
+    """The dynamic with arrays for parameters, and where the traced ones are valid."""
+    require(response=(dynamics.response, Response))
+    dynamics = with_arrays(dynamics, game.dtype)
+    parts: dict[str, tuple[Any, tuple[int, ...]]] = {"game": (game.discount, ())}
     if start is not None:
-        strategies, values = as_strategies(game, start.strategies), as_values(game, start.values)
-        start = start.replace(strategies=strategies, values=values, time=None)
-    plan = integrator.plan(float(origin), float(horizon), samples)
-    legs = _Leg(plan.counts, plan.starts.astype(game.dtype), plan.lengths.astype(game.dtype))
-    legs = _Leg(*(np.insert(x, 0, 0) for x in legs))  # a first leg of no steps records the start
-    recorded, final, ok = _run(game, dynamics, integrator, start, legs, record)
-    final = final.replace(time=float(horizon))
-    return Trajectory(recorded, final, ok, tuple(plan.times.tolist()), game.names)
-
-
-class _Leg(NamedTuple):
-    """The equal steps from one recorded time to the next."""
-
-    steps: Any
-    start: Any
-    length: Any
+        parts["start"] = start.values, (*dynamics.beliefs, game.num_states)
+    for (*_, key), leaf in jax.tree.leaves_with_path(dynamics):
+        parts[key.name] = leaf, (game.num_states,) * (key.name in dynamics.by_state)
+    batch_shape(**parts)
+    faults = list(dynamics.faults(game, times))
+    refuse(faults, game.names)
+    return dynamics, faultless(fault for fault in faults if is_traced(fault.where))
 
 
 @partial(jax.jit, static_argnames="record")
@@ -123,23 +112,26 @@ def _run(
     dynamics: Dynamics,
     integrator: Integrator,
     start: State | None,
-    legs: _Leg,
+    schedule: tuple[Any, Array],
+    valid: Array,
     record: Record | None,
-) -> tuple[Any, State, Array]:
+) -> tuple[Any, Array, State, Array]:
     if start is None:
         start = dynamics.init(game).replace(time=None)
 
     def run_tile(
-        tile: Tile, strategies: Strategies, values: Array, valid: Array
-    ) -> tuple[Any, State, Array]:
-        state = start.replace(strategies=strategies, values=values)
-        final, recorded = _follow(tile, dynamics, integrator, state, legs, record)
+        tile: Tile, strategies: Strategies, values: Array, valid: Array, dynamics: Dynamics
+    ) -> tuple[Any, Array, State, Array]:
+        state = State(strategies, values, time=None)
+        final, (recorded, steps) = _follow(tile, dynamics, integrator, state, schedule, record)
         ok = valid & _finite(final)
         recorded, final = jax.tree.map(partial(_void, ok), (recorded, final))
-        return recorded, final, ok
+        return recorded, steps, final, ok
 
-    valid = faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
-    return over_games(run_tile, game, (start.strategies, 2), (start.values, 1), (valid, 0))
+    valid &= faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
+    axes = jax.tree.map_with_path(lambda at, _: int(at[-1].name in dynamics.by_state), dynamics)
+    arguments = (start.strategies, 2), (start.values, len(dynamics.beliefs) + 1), (valid, 0)
+    return over_games(run_tile, game, *arguments, parameters=(dynamics, axes))
 
 
 def _follow(
@@ -147,27 +139,41 @@ def _follow(
     dynamics: Dynamics,
     integrator: Integrator,
     state: State,
-    legs: _Leg,
+    schedule: tuple[Any, Array],
     record: Record | None,
-) -> tuple[State, Any]:
-    """Scan over the legs. Their step counts are data, so every horizon shares one compilation."""
+) -> tuple[State, tuple[Any, Array]]:
+    """Scan over the legs. Their lengths are data, so every horizon shares one compilation."""
 
-    def observe(state: State) -> Any:
-        if record is not None:
-            return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(game)), state)
-        gaps = energy(dynamics.payoffs(game, state), game.legal, state.strategies)
-        return {"values": state.values, "energy": gaps, "strategies": state.strategies}
+    def run_leg(carry: tuple[State, Any], planned: tuple[Any, Array]) -> tuple[Any, Any]:
+        leg, log_time = planned
+        state, memory = integrator.follow(game, dynamics, *carry, leg)
+        present = dynamics.at(game, log_time[None])
+        steps = jnp.broadcast_to(jnp.atleast_2d(memory.steps).max(0), game.discount.shape)
+        return (state, memory), (_observe(present, state, record), steps)
 
-    def run_leg(carry: tuple[State, Any], leg: _Leg) -> tuple[tuple[State, Any], Any]:
-        def step(index: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
-            tick = integrator.tick(leg.start + index * leg.length, leg.length)
-            return integrator.advance(game, dynamics, *carry, tick)
-
-        state, memory = lax.fori_loop(0, leg.steps, step, carry)
-        return (state, memory), observe(state)
-
-    (final, _), recorded = lax.scan(run_leg, (state, integrator.init(game, dynamics, state)), legs)
+    origin = schedule[1][:1]
+    if dynamics.timescale == "instant":
+        state = at_target(dynamics.at(game, origin), dynamics, state)
+    memory = integrator.init(game, dynamics, state, origin)
+    (final, _), recorded = lax.scan(run_leg, (state, memory), schedule)
     return final, recorded
+
+
+def _observe(game: Tile, state: State, record: Record | None) -> Any:
+    if record is not None:
+        return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(game)), state)
+
+    def gaps(values: Array) -> Array:
+        if values.ndim > 2:
+            return jnp.stack([gaps(own) for own in values])
+        return energy(game.auxiliary(values), game.legal, state.strategies)
+
+    return {
+        "values": state.values,
+        "energy": gaps(state.values),
+        "strategies": state.strategies,
+        "discount": game.discount,
+    }
 
 
 def _finite(state: State) -> Array:

@@ -40,12 +40,12 @@ def as_strategies(game: Game, strategies: Any) -> Strategies:
     return Strategies(*(jnp.asarray(normalized(x, game.dtype)) for x in pair))
 
 
-def as_values(game: Game, values: Any) -> Array:
-    """A finite number for each state, in the game's precision. One number stands for all."""
+def as_values(game: Game, values: Any, beliefs: tuple[int, ...] = ()) -> Array:
+    """Finite numbers `[..., *beliefs, S]`, in the game's precision. One number stands for all."""
     require(game=(game, Game))
-    array = as_array(values, "values")
+    array, own = as_array(values, "values"), (*beliefs, game.num_states)
     if array.ndim == 0:
-        array = broadcast(array, (game.num_states,))
-    batch_shape(game=(game.discount, ()), values=(array, (game.num_states,)))
-    refuse(value_faults(array), game.names)
+        array = broadcast(array, own)
+    batch_shape(game=(game.discount, ()), values=(array, own))
+    refuse(value_faults(array, len(own)), game.names)
     return jnp.asarray(array, game.dtype)

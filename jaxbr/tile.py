@@ -51,16 +51,26 @@ class Tile(PyTree):
         return self.replace(rewards=rewards), centre, radius
 
 
-def over_games(function: Callable[..., T], game: Game, *arguments: tuple[Any, int]) -> T:
-    """Apply `function(tile, *arguments)` to a whole batch, with results in the batch's layout.
+def over_games(
+    function: Callable[..., T],
+    game: Game,
+    *arguments: tuple[Any, Any],
+    parameters: tuple[Any, Any] | None = None,
+) -> T:
+    """Apply `function(tile, *arguments, parameters)` to a batch, with results in its layout.
 
-    Each argument comes with the number of axes that its leaves have for one game. The axes
-    before those broadcast against the batch of games.
+    Each argument comes with the number of axes that its leaves have for one game, or a tree of
+    those numbers. The axes before them broadcast against the batch of games. A leaf of
+    `parameters` that has none stays unbroadcast, with a last axis of length 1.
     """
     fields = Tile(game.rewards, game.transitions, game.discount, game.legal)
-    leaves, structure = jax.tree.flatten((fields, *(tree for tree, _ in arguments)))
+    always_tiled = len(jax.tree.leaves((fields, *(tree for tree, _ in arguments))))
+    trees, axes = zip(*arguments, *[parameters] * (parameters is not None), strict=True)
+    leaves, structure = jax.tree.flatten((fields, *trees))
+    own_axes = jax.tree.leaves(jax.tree.broadcast(axes, trees))
     batches = [game.batch_shape] * len(jax.tree.leaves(fields)) + [
-        leaf.shape[: leaf.ndim - axes] for tree, axes in arguments for leaf in jax.tree.leaves(tree)
+        leaf.shape[: leaf.ndim - own]
+        for leaf, own in zip(jax.tree.leaves(trees), own_axes, strict=True)
     ]
     batch = np.broadcast_shapes(*batches)
     count = math.prod(batch)
@@ -77,7 +87,10 @@ def over_games(function: Callable[..., T], game: Game, *arguments: tuple[Any, in
         return jnp.moveaxis(flat[lax.dynamic_slice_in_dim(source, start, width)], 0, -1)
 
     def compute(start: Array | int) -> T:
-        tiles = [cut(leaf, own, start) for leaf, own in zip(leaves, batches, strict=True)]
+        tiles = [
+            cut(leaf, own, start) if own or i < always_tiled else leaf[..., None]
+            for i, (leaf, own) in enumerate(zip(leaves, batches, strict=True))
+        ]
         tile, *rest = jax.tree.unflatten(structure, tiles)
         # Users fill illegal entries with huge numbers, which would overflow.
         results = function(tile.replace(rewards=jnp.where(tile.playable, tile.rewards, 0)), *rest)

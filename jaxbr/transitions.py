@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from jaxbr.axes import total
+from jaxbr.axes import largest, total
 
 LONG_ROW = 24
 """From this many states, a matrix product beats a sum that vectorizes across games."""
@@ -66,3 +66,19 @@ def dense(transitions: Transitions, states: int, axis: int) -> Array:
         index.reshape(-1, index.shape[-1]), probability.reshape(-1, index.shape[-1])
     )
     return jnp.moveaxis(rows.reshape(*index.shape[:-1], states), -1, axis)
+
+
+def spread(transitions: Transitions, playable: Array) -> Array:
+    """Σ over successors of the most that any playable pair of actions gives each, `[S, games]`."""
+    chance = jnp.where(playable[:, :, :, None], probabilities(transitions), 0)
+    if not isinstance(transitions, Sparse):
+        return total(largest(chance, (1, 2)), 1)
+
+    def of_state(moves: Sparse) -> Array:
+        # Numbering a state's own successors afresh keeps its rows short.
+        index = moves.next_state
+        fresh = moves._replace(next_state=jnp.searchsorted(jnp.sort(index.ravel()), index))
+        return total(largest(dense(fresh, index.size, -1), (0, 1)))
+
+    moves = transitions._replace(probability=chance)
+    return lax.map(jax.vmap(of_state, -1), moves, batch_size=256)

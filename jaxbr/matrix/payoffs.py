@@ -1,4 +1,4 @@
-"""What strategies earn in one matrix game per state, `payoffs[S, A, B, ...]`."""
+"""What strategies earn in one matrix game per state, `payoffs[S, A, B, games]`."""
 
 from typing import NamedTuple
 
@@ -22,14 +22,19 @@ class Legal(NamedTuple):
     columns: Array  # [..., S, B], boolean
 
 
+def views(payoffs: Array) -> tuple[Array, Array]:
+    """The payoffs as each player sees them. They differ when there is a first axis of players."""
+    return (payoffs[0], payoffs[1]) if payoffs.ndim == 5 else (payoffs, payoffs)
+
+
 def row_payoffs(payoffs: Array, strategies: Strategies) -> Array:
     """f(a, x²) for each row a."""
-    return total(payoffs * strategies.column[:, None], 2)
+    return total(views(payoffs)[0] * strategies.column[:, None], 2)
 
 
 def column_payoffs(payoffs: Array, strategies: Strategies) -> Array:
     """f(x¹, b) for each column b."""
-    return total(strategies.row[:, :, None] * payoffs, 1)
+    return total(strategies.row[:, :, None] * views(payoffs)[1], 1)
 
 
 def expected_payoff(payoffs: Array, strategies: Strategies) -> Array:
@@ -48,3 +53,10 @@ def energy(payoffs: Array, legal: Legal, strategies: Strategies) -> Array:
     """w(x) = max f(·, x²) − min f(x¹, ·)."""
     floor, ceiling = guarantees(payoffs, legal, strategies)
     return jnp.maximum(ceiling - floor, 0)  # negative only by rounding
+
+
+def regret(payoffs: Array, legal: Legal, strategies: Strategies) -> Array:
+    """What best responses would gain, each in its player's view. In one game, that is w(x)."""
+    floor, ceiling = guarantees(payoffs, legal, strategies)
+    won, lost = (expected_payoff(view, strategies) for view in views(payoffs))
+    return (ceiling - won) + (lost - floor)

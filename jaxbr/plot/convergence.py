@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxbr.plot.bands import draw, new_axes
-from jaxbr.run import Trajectory
 from jaxbr.solvers.solve import Solution
+from jaxbr.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,18 +21,10 @@ def convergence(
     Numbers below one rounding are drawn at that level. The energy gets there long before the
     error does, so its panel ends soon after.
     """
-    values, target = np.asarray(path.values), np.asarray(exact.values)[..., None, :]
-    if target.shape[-1] != values.shape[-1] or target.shape[:-2] not in ((), values.shape[:-2]):
-        raise ValueError(
-            f"the solution's values have shape {exact.values.shape}, but the run's have "
-            f"{path.final.values.shape}: they are not of the same games"
-        )
-    error, energy = (
-        x.max(-1).reshape(-1, len(path.times))
-        for x in (abs(values - target), np.asarray(path.energy))
-    )
-    size = max(np.nan_to_num(x).max() for x in (abs(target), error, energy))
-    rounding = np.finfo(values.dtype).eps * (size if size > 0 else 1)
+    curves = path.error(exact.values), path.worst(path.energy)
+    error, energy = (x.reshape(-1, len(path.times)) for x in curves)
+    size = max(np.nan_to_num(x).max() for x in (abs(np.asarray(exact.values)), error, energy))
+    rounding = np.finfo(energy.dtype).eps * (size if size > 0 else 1)
     alive = np.flatnonzero((energy > 100 * rounding).any(0))
     shown = alive[-1] + 5 if len(alive) else None
 

@@ -51,8 +51,13 @@ class _Search(NamedTuple):
     finished: Array  # [games]
 
 
-def newton(game: Tile, improve: Callable[[Array], Strategies]) -> Iterate:
-    """The fixed point of a normalized game, where `improve` chooses strategies given payoffs."""
+def newton(
+    game: Tile, improve: Callable[[Array], Strategies], guess: Array | None = None
+) -> Iterate:
+    """The fixed point of a normalized game, where `improve` chooses strategies given payoffs.
+
+    A `guess` is trusted to be near it, so the first step from there has full reach.
+    """
     eps = jnp.finfo(game.rewards.dtype).eps
 
     def attempt(search: _Search) -> Iterate:
@@ -87,8 +92,8 @@ def newton(game: Tile, improve: Callable[[Array], Strategies]) -> Iterate:
     unset = Strategies(*(jnp.zeros(legal.shape, zeros.dtype) for legal in game.legal))
     start = _Search(
         steps=jnp.int32(0),
-        current=Iterate(zeros, unset, zeros, zeros[0]),
-        reach=zeros[0] + FIRST_REACH,
+        current=Iterate(zeros if guess is None else guess, unset, zeros, zeros[0]),
+        reach=zeros[0] + (FIRST_REACH if guess is None else 4 / eps),
         least=zeros[0] + jnp.inf,
         stale=zeros[0].astype(jnp.int32),
         finished=zeros[0].astype(bool),

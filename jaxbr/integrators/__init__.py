@@ -1,0 +1,9 @@
+"""Ways to step a dynamic through time."""
+
+from jaxbr.integrators.base import Integrator
+from jaxbr.integrators.exact import Exact, Hybrid
+from jaxbr.integrators.explicit import Explicit
+from jaxbr.integrators.implicit import Implicit
+from jaxbr.integrators.rounds import Rounds
+
+__all__ = ["Exact", "Explicit", "Hybrid", "Implicit", "Integrator", "Rounds"]

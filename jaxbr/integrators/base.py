@@ -1,0 +1,81 @@
+"""What an integrator is, and what it asks of a dynamic."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+
+import numpy as np
+from jax import Array
+
+from jaxbr.pytree import PyTree
+from jaxbr.responses import Response
+from jaxbr.state import State
+from jaxbr.tile import Tile
+
+MOST_STEPS = 2**31 - 1
+
+Timescale = Literal["slow", "instant", "fixed", "rounds"]
+"""Whether u follows its target at a rate, equals it, never moves, or takes it once a round."""
+
+
+class Flow(Protocol):
+    """A dynamic's equations: see `Dynamics`."""
+
+    timescale: ClassVar[Timescale]
+
+    @property
+    def response(self) -> Response: ...
+    def at(self, game: Tile, log_time: Array) -> Tile: ...
+    def payoffs(self, game: Tile, state: State) -> Array: ...
+    def target(self, game: Tile, state: State, payoffs: Array) -> Array: ...
+    def pace(self, log_time: Array) -> Array | float: ...
+    def speed(self) -> Array | float: ...
+
+
+class Plan(NamedTuple):
+    """The times to record, worked out on the host in float64."""
+
+    times: np.ndarray  # [T]
+    legs: Any  # a tree of [T−1] arrays: what `follow` needs to get from each time to the next
+
+
+class Integrator(PyTree, ABC):
+    """A way to step a dynamic. `plan` runs on the host, and the rest inside the loop."""
+
+    timescales: ClassVar[tuple[Timescale, ...]]  # of the dynamics that it can follow
+
+    @abstractmethod
+    def plan(self, dynamics: Flow, start: float, horizon: float, samples: int) -> Plan:
+        """Divide the time from `start` to `horizon`, recording at most `samples` times."""
+
+    @abstractmethod
+    def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> Any:
+        """The memory carried from step to step. Its field `steps` counts them."""
+
+    @abstractmethod
+    def follow(
+        self, game: Tile, dynamics: Flow, state: State, memory: Any, leg: Any
+    ) -> tuple[State, Any]:
+        """The state and memory one leg later; NaN where that fails. A leg of zeros is no time."""
+
+
+def onset(start: float) -> float:
+    """The log time that the strategies' first moves take: about one unit of t."""
+    return max(1 / (1 + start), 0.02)
+
+
+def sample_times(start: float, horizon: float, samples: int) -> np.ndarray:
+    """Times that resolve the first moves, and thin out even on a logarithmic axis."""
+    span, first = math.log1p((horizon - start) / (1 + start)), onset(start)
+    log_times = first * np.expm1(np.linspace(0, math.log1p(span / first), samples)[:-1])
+    return np.unique(np.append(start + (1 + start) * np.expm1(log_times), horizon))
+
+
+def check_step(step: float) -> None:
+    if not 0 < step < math.inf:
+        raise ValueError(f"the step must be a positive number, not {step}")
+
+
+def check_limit(name: str, limit: float) -> None:
+    if not 0 <= limit <= MOST_STEPS:
+        raise ValueError(f"{name} must be from 0 to {MOST_STEPS:,}, not {limit}")

@@ -1,0 +1,194 @@
+"""Steps in log(1+t), each solving one matrix game per state."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbr.axes import largest, smallest
+from jaxbr.integrators.base import (
+    Flow,
+    Integrator,
+    Plan,
+    check_limit,
+    check_step,
+    onset,
+    sample_times,
+)
+from jaxbr.integrators.moves import abandon, anticipated, approach, at_target
+from jaxbr.loops import anywhere, choose
+from jaxbr.matrix.payoffs import regret
+from jaxbr.pytree import static
+from jaxbr.state import State
+from jaxbr.tile import Tile
+
+SPIRAL = 4.0  # the time for which the strategies' spiral is wide enough to move the values
+DAMPING = 10.0  # steps longer than about 1/DAMPING do not resolve that spiral
+LONGEST = 0.4  # in ∫rate; beyond 0.5, extrapolating the values is unstable on periodic games
+SHORTEST = 1e-12  # in log time: a spiral that is briefer cannot move the values
+PATIENCE = 2048  # steps between looks at whether a game has come to rest
+NOISE = 64  # the roundings by which a game at rest may still seem to move
+GAUSS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
+
+
+class _Leg(NamedTuple):
+    """In log(1+t)."""
+
+    start: Any
+    span: Any
+    age: Any  # at the start: since the run began, plus the onset
+
+
+class _Tick(NamedTuple):
+    """One step."""
+
+    now: Array  # log(1+t) at its start
+    span: Array  # its length on that clock
+    time: Array  # its length in t
+    turn: Array  # the length in t that the strategies' spiral would allow
+
+
+class _Past(NamedTuple):
+    payoffs: Array  # at the present state
+    forcing: Array  # one step ago
+    elapsed: Array  # ∫rate over that step
+
+
+class _Memory(NamedTuple):
+    """The clock has an axis of games only if the rates do, and otherwise one of length 1."""
+
+    steps: Array
+    since: Array  # in t, from the run's start
+    resting: Array  # [games]
+    past: _Past
+
+
+_Loop = tuple[State, _Memory, Array]  # and the log time done in this leg
+
+
+class Implicit(Integrator):
+    """Steps that are stable at any length, so that the closed loop costs O(log t).
+
+    They are `step` long in t while the strategies make their first moves, and then lengthen, up
+    to 16 times `step` in log(1+t). Values that move faster keep them shorter. A game that comes
+    to rest takes no more, and one that needs more than `most_steps` fails.
+    """
+
+    step: float = static(default=0.025)
+    most_steps: int = static(default=1_000_000)
+
+    timescales = ("slow", "instant", "fixed")
+
+    def plan(self, dynamics: Flow, start: float, horizon: float, samples: int) -> Plan:
+        check_step(self.step)
+        check_limit("most_steps", self.most_steps)
+        if (fewest := min(horizon - start, SPIRAL) / self.step) > self.most_steps:
+            raise ValueError(f"{self} would take at least {fewest:.3g} steps: raise most_steps")
+        times = sample_times(start, horizon, samples)
+        starts, spans = np.log1p(times[:-1]), np.log1p(np.diff(times) / (1 + times[:-1]))
+        return Plan(times, _Leg(starts, spans, starts - starts[0] + onset(start)))
+
+    def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
+        zeros = jnp.zeros_like(state.values)
+        past = _Past(dynamics.payoffs(dynamics.at(game, log_time), state), zeros, zeros)
+        since = jnp.zeros_like(self._length(dynamics, log_time, log_time, log_time))
+        return _Memory(since.astype(np.int32), since, jnp.zeros(zeros.shape[-1], bool), past)
+
+    def follow(
+        self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: _Leg
+    ) -> tuple[State, _Memory]:
+        def active(memory: _Memory, done: Array) -> Array:
+            return (done < leg.span) & (memory.steps < int(self.most_steps))
+
+        def unfinished(loop: _Loop) -> Array:
+            _, memory, done = loop
+            return active(memory, done).any() & anywhere(active(memory, done) & ~memory.resting)
+
+        def step(loop: _Loop) -> _Loop:
+            state, memory, done = loop
+            now, left = leg.start + done, leg.span - done
+            longest = self._length(dynamics, now, memory.since, leg.age + done)
+            count = jnp.ceil(left / longest - 1e-3)
+            end = jnp.where(count > 1, done + left / count, leg.span)
+            time = jnp.exp(now) * jnp.expm1(end - done)  # infinite is as good as exact
+            tick = _Tick(now, end - done, time, self._turn(dynamics, memory.since))
+            state, past = _advance(game, dynamics, state, memory.past, tick)
+            steps, resting = memory.steps + 1, memory.resting
+            if dynamics.at(game, now) is game:  # a game that changes has no rest point
+                due = (active(memory, done) & (steps % PATIENCE == 0)).any()
+                resting = lax.cond(due, lambda: _at_rest(game, dynamics, state), lambda: resting)
+            moved = state, _Memory(steps, memory.since + time, resting, past), end
+            return moved if done.size == 1 else choose(active(memory, done), moved, loop)
+
+        start = state, memory, jnp.zeros_like(memory.since)
+        state, memory, done = lax.while_loop(unfinished, step, start)
+        return abandon((done < leg.span) & ~memory.resting, state), memory
+
+    def _turn(self, dynamics: Flow, since: Array) -> Array:
+        return self.step / dynamics.speed() * jnp.cosh(dynamics.speed() * since / SPIRAL) ** 2
+
+    def _length(self, dynamics: Flow, now: Array, since: Array, age: Array) -> Array:
+        """The longest step in log time that keeps the accuracy."""
+
+        def in_log_time(by_state: Array) -> Array:
+            return jnp.log1p(smallest(jnp.atleast_2d(by_state)) * jnp.exp(-now))
+
+        def pace(log_time: Array) -> Array:
+            return largest(jnp.atleast_2d(jnp.maximum(dynamics.pace(log_time), jnp.ones_like(now))))
+
+        if dynamics.timescale != "slow":
+            return in_log_time(self._turn(dynamics, jnp.zeros_like(now)))
+        # The values' slowest mode still alive sets their step.
+        values = jnp.minimum(1.5 * self.step * age, min(16 * self.step, LONGEST))
+        values /= jnp.maximum(pace(now), pace(now + values))
+        return jnp.fmin(jnp.maximum(in_log_time(self._turn(dynamics, since)), SHORTEST), values)
+
+
+def _advance(
+    game: Tile, dynamics: Flow, state: State, past: _Past, tick: _Tick
+) -> tuple[State, _Past]:
+    now, span, time, turn = tick
+    earlier, game = dynamics.at(game, now), dynamics.at(game, now + span)
+    before = payoffs = past.payoffs
+    if dynamics.timescale == "slow":
+        # The decay at rate 1−δ is exact, and the rest is extrapolated (Adams–Bashforth), unless
+        # the last step was too short to extrapolate from.
+        elapsed = span * sum(dynamics.pace(now + float(node) * span) for node in GAUSS) / 2
+        decay, ratio = 1 - earlier.discount, elapsed / past.elapsed
+        drift = dynamics.target(earlier, state, before) - state.values
+        trend = (drift + decay * state.values - past.forcing) * jnp.where(ratio < 4, ratio / 2, 0)
+        forcing = drift + (1 - game.discount) * state.values
+        change = -jnp.expm1(-decay * elapsed) / decay * (drift + trend)
+        state = state.replace(values=state.values + change)
+        payoffs = dynamics.payoffs(game, state)
+        past = _Past(payoffs, forcing, jnp.broadcast_to(elapsed, forcing.shape))
+
+    # Strategies respond to the state (back·now + next) / (1 + back). With back = e^−Δt that is
+    # the midpoint rule on the clock eᵗ, on which a fixed game conserves eᵗ·w. Once the spiral is
+    # too tight for the steps it would gain energy, so they lean to the backward rule, which cannot.
+    time, turn = (jnp.atleast_2d(dynamics.speed() * x) for x in (time, turn))
+    share, back = -jnp.expm1(-time), jnp.exp(-time - DAMPING * jnp.maximum(time, turn))
+    between = payoffs + (back / (1 + back))[:, None, None] * (before - payoffs)
+    aim = dynamics.response.equilibrium(
+        anticipated(between, state.strategies, share / (1 + back)), game.legal
+    )
+    state = state.replace(strategies=approach(state.strategies, aim, share))
+
+    if dynamics.timescale != "slow":
+        state = at_target(game, dynamics, state)
+        past = past._replace(payoffs=dynamics.payoffs(game, state))
+    return state, past
+
+
+def _at_rest(game: Tile, dynamics: Flow, state: State) -> Array:
+    """Whether only rounding could move each game on. A game that has failed is at rest too."""
+
+    def size(x: Array) -> Array:
+        return largest(abs(x), tuple(range(x.ndim - 1)))
+
+    payoffs = dynamics.payoffs(game, state)
+    drift = dynamics.target(game, state, payoffs) - state.values
+    motion = size(drift) + size(regret(payoffs, game.legal, state.strategies))
+    scale = size(payoffs) + (1 - game.discount) * size(game.rewards)
+    return ~(motion > NOISE * jnp.finfo(scale.dtype).eps * scale)

@@ -1,0 +1,64 @@
+"""Discrete time, in which each strategy is the frequency of its player's past responses."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbr.axes import largest, positions, total
+from jaxbr.integrators.base import MOST_STEPS, Flow, Integrator, Plan, sample_times
+from jaxbr.integrators.moves import compensated_sum
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.state import State
+from jaxbr.tile import Tile
+
+TIE = 8  # roundings
+
+
+class _Memory(NamedTuple):
+    steps: Array
+    counts: tuple[tuple[Array, Array], ...]  # for each player, with what rounding has dropped
+
+
+class Rounds(Integrator):
+    """x ← x + (b(x) − x)/(t + 2) in round t = 0, 1, …: the start counts as one more round."""
+
+    timescales = ("rounds",)
+
+    def plan(self, dynamics: Flow, start: float, horizon: float, samples: int) -> Plan:
+        if start % 1 or horizon % 1 or horizon > MOST_STEPS:
+            raise ValueError(
+                f"time counts rounds here, so it must be a whole number up to {MOST_STEPS:,}, "
+                f"but this run is from {start:.15g} to {horizon:.15g}"
+            )
+        times = np.unique(np.round(sample_times(start, horizon, samples)))
+        return Plan(times, np.diff(times).astype(np.int32))
+
+    def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
+        counts = (jnp.round(jnp.exp(log_time)) * x for x in state.strategies)
+        return _Memory(jnp.int32(0), tuple((x, jnp.zeros_like(x)) for x in counts))
+
+    def follow(
+        self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: Array
+    ) -> tuple[State, _Memory]:
+        def play(_: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+            state, counts = carry
+            payoffs = dynamics.payoffs(game, state)
+            played = dynamics.response.reply(_tilted(payoffs), game.legal, state.strategies)
+            counts = tuple(
+                compensated_sum(count, action, dropped)
+                for (count, dropped), action in zip(counts, played, strict=True)
+            )
+            frequencies = Strategies(*(count / total(count, 1)[:, None] for count, _ in counts))
+            state = state.replace(strategies=frequencies)
+            return state.replace(values=dynamics.target(game, state, payoffs)), counts
+
+        state, counts = lax.fori_loop(0, leg, play, (state, memory.counts))
+        return state, _Memory(memory.steps + leg, counts)
+
+
+def _tilted(payoffs: Array) -> Array:
+    """Ties are common here, so earlier actions get an edge that rounding cannot undo."""
+    edge = TIE * jnp.finfo(payoffs.dtype).eps * largest(abs(payoffs), (1, 2))
+    return payoffs + edge[:, None, None] * (positions(payoffs, 2) - positions(payoffs, 1))

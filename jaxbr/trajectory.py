@@ -1,0 +1,68 @@
+"""The result of a run."""
+
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.names import Names
+from jaxbr.pytree import PyTree, static, untraced
+from jaxbr.state import State
+
+
+class Trajectory(PyTree):
+    """A run, sampled at T times. A game whose `ok` is false has NaN throughout."""
+
+    recorded: Any  # what `record` returned, with axes [..., T] in front of its own
+    final: State  # pass it as `start` to go on
+    ok: Array  # [...]
+    steps: Array  # [..., T]: taken so far, or switches followed in the busiest state
+    _times: tuple[float, ...] = static(repr=False)  # never a leaf, which might be cast to float32
+    names: Names | None = untraced()
+
+    @property
+    def times(self) -> np.ndarray:
+        """t, `[T]`, in float64 on the host."""
+        return np.array(self._times)
+
+    @property
+    def values(self) -> Array:
+        """u, `[..., T, S]`, on the scale of one stage's reward."""
+        return self._get("values")
+
+    @property
+    def energy(self) -> Array:
+        """w in each auxiliary game of u, `[..., T, S]`."""
+        return self._get("energy")
+
+    @property
+    def strategies(self) -> Strategies:
+        """x, `[..., T, S, A]` and `[..., T, S, B]`."""
+        return self._get("strategies")
+
+    @property
+    def discount(self) -> Array:
+        """δ(t), `[..., T]`."""
+        return self._get("discount")
+
+    def worst(self, by_state: Any) -> np.ndarray:
+        """The largest of `by_state[..., T, S]` over states and beliefs, `[..., T]`, on the host."""
+        return np.asarray(by_state).reshape(*self.steps.shape, -1).max(-1)
+
+    def error(self, values: Any) -> np.ndarray:
+        """The worst |u − values|, given `values[..., S]` such as a solution's."""
+        values, own = np.asarray(values), self.values.shape[self.ok.ndim :]
+        fits = (self.ok.shape[i:] + own[-1:] for i in range(self.ok.ndim + 1))
+        if values.shape not in fits:
+            raise ValueError(
+                f"the values have shape {values.shape}, but the run's have "
+                f"{self.final.values.shape}: they are not of the same games"
+            )
+        spread = np.expand_dims(values, tuple(range(-len(own), -1)))
+        return self.worst(abs(np.asarray(self.values) - spread))
+
+    def _get(self, name: str) -> Any:
+        if not isinstance(self.recorded, dict) or name not in self.recorded:
+            raise AttributeError(f"this run's `record` did not store {name}: see `recorded`")
+        return self.recorded[name]
