@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbr.game import Game
+from jaxbr.games.sizes import pair, whole
 from jaxbr.transitions import Sparse, Transitions
 
 MOST_PROBABILITIES = 2**32  # 17 GB in float32
@@ -37,19 +38,13 @@ def random(
         integers: Draws rewards from the whole numbers −integers to integers, so that ties abound.
         dtype: JAX's default float type, unless given.
     """
-    rows, columns = actions if isinstance(actions, tuple | list) else (actions, actions)
-    batch = tuple(batch) if isinstance(batch, tuple | list) else (batch,)
-    counts = {
-        "states": [states],
-        "actions": [rows, columns],
-        "batch": batch,
-        "successors": [successors],
-        "integers": [integers],
-    }
-    for name, numbers in counts.items():
-        for number in numbers:
-            if number is not None and not (hasattr(number, "__index__") and number >= 1):
-                raise ValueError(f"{name} must be a whole number, at least 1, not {number}")
+    states = whole("states", states)
+    rows, columns = pair("actions", actions)
+    batch = tuple(
+        whole("batch", n) for n in (batch if isinstance(batch, tuple | list) else [batch])
+    )
+    successors = None if successors is None else whole("successors", successors)
+    integers = None if integers is None else whole("integers", integers)
     shape = (*batch, states, rows, columns)
     if (size := math.prod(shape) * (successors or states)) > MOST_PROBABILITIES:
         raise ValueError(
