@@ -28,7 +28,8 @@ COASTING = 0.05  # the step in t once switches are no longer followed
 
 class _Memory(NamedTuple):
     steps: Array  # [S, games]
-    aim: Strategies  # since the last switch
+    tied: Legal  # actions known to be best, however rounding has drifted
+    midway: Array  # [S, games]: whether a recorded time, and not a switch, ended the last move
 
 
 _Loop = tuple[Strategies, _Memory, Array]
@@ -52,8 +53,8 @@ class Exact(Integrator):
         return Plan(times, np.diff(np.minimum(times - start, SPENT)))
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
-        nowhere = Strategies(*map(jnp.zeros_like, state.strategies))
-        return _Memory(jnp.zeros(state.values.shape, np.int32), nowhere)
+        steps = jnp.zeros(state.values.shape, np.int32)
+        return _Memory(steps, Legal(*map(jnp.zeros_like, game.legal)), steps > 0)
 
     def follow(
         self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: Array
@@ -66,12 +67,21 @@ class Exact(Integrator):
             return (rest < 1) & (memory.steps < int(self.switches))
 
         def switch(loop: _Loop) -> _Loop:
-            strategies, (steps, aim), rest = loop
-            aim, share = _next_stretch(payoffs, game.legal, strategies, aim, tie)
+            strategies, (steps, known, midway), rest = loop
+            lags = _lags(payoffs, game.legal, strategies)
+            near = Legal(*(x | (lag <= tie[:, None]) for x, lag in zip(known, lags, strict=True)))
+            # Choosing anew midway would let the recorded times change the path.
+            tied = choose(midway[:, None], known, near)
+            aim = _equilibrium(payoffs, tied, moving(loop))
+            share = jnp.minimum(*map(_caught_up, lags, _gains(payoffs, aim), tied, game.legal))
             share = jnp.where(moving(loop), share, 0)
-            strategies = approach(strategies, aim, jnp.minimum(share, 1 - rest))
-            rest = jnp.where(share >= 1 - rest, 1, rest / (1 - share))
-            return strategies, _Memory(steps + (moving(loop) & (rest < 1)), aim), rest
+            midway = share >= 1 - rest
+            known = choose(midway[:, None], tied, Legal(*(y > 0 for y in aim)))
+            return (
+                approach(strategies, aim, jnp.minimum(share, 1 - rest)),
+                _Memory(steps + (moving(loop) & ~midway), known, midway),
+                jnp.where(midway, 1, rest / (1 - share)),
+            )
 
         start = state.strategies, memory, jnp.full_like(state.values, jnp.exp(-leg))
         strategies, memory, rest = lax.while_loop(lambda loop: moving(loop).any(), switch, start)
@@ -87,7 +97,7 @@ class Hybrid(Exact):
     Those steps are cut back until w falls by exactly e^−Δt, and lose the spiral's phase.
     """
 
-    switches: int = static(default=2000)
+    switches: int = static(default=1000)
 
     def _finish(self, payoffs: Array, legal: Legal, state: State, rest: Array) -> State:
         def coast(loop: tuple[Strategies, Array]) -> tuple[Strategies, Array]:
@@ -108,30 +118,25 @@ def _gains(payoffs: Array, strategies: Strategies) -> tuple[Array, Array]:
     return row_payoffs(payoffs, strategies), -column_payoffs(payoffs, strategies)
 
 
-def _next_stretch(
-    payoffs: Array, legal: Legal, strategies: Strategies, last_aim: Strategies, tie: Array
-) -> tuple[Strategies, Array]:
-    """Where play heads, and the share of the way at which another action catches up."""
+def _lags(payoffs: Array, legal: Legal, strategies: Strategies) -> list[Array]:
+    """How much less each action earns than its player's best. Infinite if it is illegal."""
     gains = map(jnp.where, legal, _gains(payoffs, strategies), (-jnp.inf,) * 2)
-    lags = [largest(gain, 1)[:, None] - gain for gain in gains]
-    # An action just played is still best, however rounding has drifted.
-    tied = Legal(*((lag <= tie[:, None]) | (y > 0) for lag, y in zip(lags, last_aim, strict=True)))
-    aim = _equilibrium(payoffs, tied)
-
-    def caught(lag: Array, best: Array, growth: Array, allowed: Array) -> Array:
-        closing = growth - largest(jnp.where(best, growth, -jnp.inf), 1)[:, None]
-        return smallest(jnp.where(allowed & (closing > 0), lag / (lag + closing), 1), 1)
-
-    return aim, jnp.minimum(*map(caught, lags, tied, _gains(payoffs, aim), legal))
+    return [largest(gain, 1)[:, None] - gain for gain in gains]
 
 
-def _equilibrium(payoffs: Array, tied: Legal) -> Strategies:
+def _caught_up(lag: Array, against_aim: Array, tied: Array, legal: Array) -> Array:
+    """The share of the way to the aim at which another of this player's actions becomes best."""
+    closing = against_aim - largest(jnp.where(tied, against_aim, -jnp.inf), 1)[:, None]
+    return smallest(jnp.where(legal & (closing > 0), lag / (lag + closing), 1), 1)
+
+
+def _equilibrium(payoffs: Array, tied: Legal, wanted: Array) -> Strategies:
     """At an ordinary switch one player has no choice, so a pure saddle is tried first."""
     floors = smallest(jnp.where(tied.columns[:, None], payoffs, jnp.inf), 2)
     ceilings = largest(jnp.where(tied.rows[:, :, None], payoffs, -jnp.inf), 1)
     secured = jnp.where(tied.rows, floors, -jnp.inf), jnp.where(tied.columns, -ceilings, -jnp.inf)
     pure = Strategies(*(at_first_largest(x, 1) for x in secured))
-    mixed = largest(secured[0], 1) < -largest(secured[1], 1)
+    mixed = wanted & (largest(secured[0], 1) < -largest(secured[1], 1))
     return lax.cond(
         mixed.any(),
         lambda: choose(mixed[:, None], Hard().equilibrium(payoffs, tied), pure),
