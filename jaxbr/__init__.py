@@ -20,6 +20,7 @@ from jaxbr.names import Names
 from jaxbr.responses import Hard, Response
 from jaxbr.run import run
 from jaxbr.solvers.evaluate import evaluate
+from jaxbr.solvers.limit import Limit, asymptotic_value
 from jaxbr.solvers.solve import Solution, solve
 from jaxbr.state import State
 from jaxbr.tile import Tile
@@ -41,6 +42,7 @@ __all__ = [
     "Implicit",
     "Integrator",
     "Legal",
+    "Limit",
     "Names",
     "OpenLoop",
     "Response",
@@ -51,6 +53,7 @@ __all__ = [
     "Strategies",
     "Tile",
     "Trajectory",
+    "asymptotic_value",
     "evaluate",
     "games",
     "load",
