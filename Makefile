@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench figures
 
 demo: .venv/installed
 	@mkdir -p demo
@@ -20,7 +20,13 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python experiments/benchmarks/closed_loop.py
 	$(BIN)/python experiments/benchmarks/shapes.py
+	$(BIN)/python experiments/benchmarks/dynamics.py
 	$(BIN)/python experiments/benchmarks/accuracy.py
+
+figures: .venv/installed
+	for name in energy open_loop closed_loop rate delta_converging; do \
+		$(BIN)/python experiments/$$name.py --out docs/figures || exit; \
+	done
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxbr needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -55,40 +55,97 @@ def best_replies(game, row, column):
     )
 
 
-def closed_loop(game, times, step, start=None):
-    """u at `times`, by Euler's method on the talk's equations."""
+CLOSED, CREEPING, OPEN, FULL = range(4)
+
+
+def euler(game, times, step, start=None, *, kind=CLOSED, gain=1, offset=1, power=1, speeds=1):
+    """u at `times`, by Euler's method on the talk's equations, at the rate gain/(t+offset)^power.
+
+    Values `[2, S]` in `start` are each player's own.
+    """
     *fields, rows, columns = arrays(game)
     if start is None:
         start = rows / rows.sum(1)[:, None], columns / columns.sum(1)[:, None], np.zeros(len(rows))
-    return _euler(*fields, rows, columns, *map(np.array, start), times, step)
+    x, y, u = (np.array(part, float) for part in start)
+    rate = np.array([gain, offset, power], float), speeds * np.ones(len(rows))
+    path = _euler(*fields, rows, columns, x, y, np.atleast_2d(u), times, step, kind, *rate)
+    return path.reshape(len(times), *u.shape)
 
 
 @numba.njit(fastmath=True)
-def _euler(rewards, transitions, discount, rows, columns, x, y, u, times, step):
+def _euler(rewards, transitions, discount, rows, columns, x, y, u, times, step, kind, rate, speeds):
     states, height, width = rewards.shape
-    path = np.empty((len(times), states))
-    path[0] = u
-    by_row, by_column, earned = np.empty(height), np.empty(width), np.empty(states)
-    for sample in range(1, len(times)):
-        count = int(np.ceil((times[sample] - times[sample - 1]) / step))
-        h = (times[sample] - times[sample - 1]) / count
-        for n in range(count):
-            for s in range(states):
-                by_row[:], by_column[:], earned[s] = 0, 0, 0
-                for a in range(height):
-                    for b in range(width):
-                        f = (1 - discount) * rewards[s, a, b]
-                        for z in range(states):
-                            f += discount * transitions[s, a, b, z] * u[z]
-                        by_row[a] += f * y[s, b]
-                        by_column[b] += f * x[s, a]
-                        earned[s] += x[s, a] * f * y[s, b]
-                _move(x[s], by_row, rows[s], 1, h)
-                _move(y[s], by_column, columns[s], -1, h)
-            for s in range(states):
-                u[s] += h * (earned[s] - u[s]) / (1 + times[sample - 1] + n * h)
+    path = np.empty((len(times), *u.shape))
+    views = np.zeros((2, states)) if kind == FULL else u
+    by_row, by_column = np.empty((len(views), height)), np.empty((len(views), width))
+    earned, first_discount = np.empty(views.shape), discount
+    for sample in range(len(times)):
+        if kind >= OPEN:
+            u[0] = _worth(rewards, transitions, discount, x, y)
         path[sample] = u
+        if sample == len(times) - 1:
+            break
+        count = int(np.ceil((times[sample + 1] - times[sample]) / step))
+        h = (times[sample + 1] - times[sample]) / count
+        for n in range(count):
+            t = times[sample] + n * h
+            if kind == CREEPING:
+                discount = 1 - (1 - first_discount) / np.log(t + np.e)
+            elif kind == OPEN:
+                u[0] = _worth(rewards, transitions, discount, x, y)
+            elif kind == FULL:
+                _best_worths(rewards, transitions, discount, rows, columns, x, y, views)
+            for s in range(states):
+                by_row[:], by_column[:], earned[:, s] = 0, 0, 0
+                for view in range(len(views)):
+                    for a in range(height):
+                        for b in range(width):
+                            f = (1 - discount) * rewards[s, a, b]
+                            for z in range(states):
+                                f += discount * transitions[s, a, b, z] * views[view, z]
+                            by_row[view, a] += f * y[s, b]
+                            by_column[view, b] += f * x[s, a]
+                            earned[view, s] += x[s, a] * f * y[s, b]
+                _move(x[s], by_row[0], rows[s], 1, h * speeds[s])
+                _move(y[s], by_column[-1], columns[s], -1, h * speeds[s])
+            if kind < OPEN:
+                pull = h * rate[0] / (t + rate[1]) ** rate[2]
+                for view in range(len(u)):
+                    for s in range(states):
+                        u[view, s] += pull * speeds[s] * (earned[view, s] - u[view, s])
     return path
+
+
+@numba.njit
+def _worth(rewards, transitions, discount, x, y):
+    states, height, width = rewards.shape
+    system, stage = np.eye(states), np.zeros(states)
+    for s, a, b in np.ndindex(states, height, width):
+        stage[s] += (1 - discount) * x[s, a] * y[s, b] * rewards[s, a, b]
+        for z in range(states):
+            system[s, z] -= discount * x[s, a] * y[s, b] * transitions[s, a, b, z]
+    return np.linalg.solve(system, stage)
+
+
+@numba.njit
+def _best_worths(rewards, transitions, discount, rows, columns, x, y, views):
+    """Value iteration, in place, on each player's problem against the other's strategy."""
+    states, height, width = rewards.shape
+    change = 1.0
+    while change > 1e-7:
+        change = 0.0
+        for s in range(states):
+            by_row, by_column = np.zeros(height), np.zeros(width)
+            for a, b in np.ndindex(height, width):
+                won = lost = (1 - discount) * rewards[s, a, b]
+                for z in range(states):
+                    won += discount * transitions[s, a, b, z] * views[0, z]
+                    lost += discount * transitions[s, a, b, z] * views[1, z]
+                by_row[a] += won * y[s, b]
+                by_column[b] += lost * x[s, a]
+            most, least = by_row[rows[s]].max(), by_column[columns[s]].min()
+            change = max(change, abs(most - views[0, s]), abs(least - views[1, s]))
+            views[0, s], views[1, s] = most, least
 
 
 @numba.njit(inline="always")

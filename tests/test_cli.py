@@ -49,6 +49,27 @@ def test_run_reports_convergence_and_writes_a_figure(jaxbr, tmp_path):
     assert "10 of 10 games certified" in jaxbr("run random --batch 10")[1]
 
 
+@pytest.mark.parametrize(
+    ("options", "tolerance"),
+    [
+        ("separate_beliefs --values 1 -1 0.5 --column-values -1 --gain 3 --speeds 1 2 3", 1e-12),
+        ("delta-converging", 1e-3),
+        ("open-loop", 1e-9),
+        ("full-best-response", 1e-9),
+        ("best-response --exact --values 0 1 0", 1e-3),
+        ("fictitious-play", 1e-2),
+    ],
+)
+def test_every_dynamic_nears_its_own_reference(jaxbr, options, tolerance):
+    code, out, _ = jaxbr(f"run big_match --dynamics {options} --json")
+    data = json.loads(out)
+    assert code == 0
+    assert data["error"][-1] < min(tolerance, data["error"][0] + 1e-15)
+    playing = 1 / 11 if "--exact" in options else 0.5  # f is [[1, 0], [0, 0.1]]
+    assert_close(data["exact"]["values"][0], playing, 1e-6)
+    assert "playing" in jaxbr(f"run big_match --dynamics {options} --plot run.png")[1]
+
+
 def test_names_from_a_file_stay_text(jaxbr):
     br.save(
         br.games.big_match().replace(names=br.Names(["[bold]x[/]", ":smile:", "[/"])), "game.npz"
@@ -86,6 +107,12 @@ def test_an_uncertified_game_gives_exit_code_1_and_no_value(jaxbr, command):
         ("solve", "--game requires an argument"),
         ("run big_match --horizon -1", "horizon"),
         ("run big_match --explicit 0.01", "steps"),
+        ("run big_match --dynamics open", "there is no dynamic 'open': try closed-loop"),
+        ("run big_match --dynamics open-loop --gain 2", "--gain is not for open-loop"),
+        ("run big_match --column-values 1", "--column-values is not for closed-loop"),
+        ("run big_match --values 1 2", "--values has 2 numbers"),
+        ("run big_match --gain -1", "the gain is -1"),
+        ("run big_match --exact", "Exact cannot follow ClosedLoop"),
         ("run big_match --plot nowhere/a.png", "the folder nowhere does not exist"),
         ("run big_match --plot a.doc", "image type"),
     ],

@@ -26,7 +26,7 @@ def payoff_range(game):
 def assert_follows_fine_explicit_steps(games, horizon):
     path = br.run(games, LOOP, horizon=horizon)
     for game, values in zip(games, path.values, strict=True):
-        assert_close(values, oracles.closed_loop(game, path.times, 1e-4), 1e-3 * payoff_range(game))
+        assert_close(values, oracles.euler(game, path.times, 1e-4), 1e-3 * payoff_range(game))
 
 
 @pytest.mark.parametrize("discount", [0.0, 0.5, 0.9, 0.99])
@@ -53,7 +53,7 @@ def test_it_does_so_from_any_start(time):
     start = br.State(random_strategies(game), np.array([1.0, -1, 0.5, 0]), time)
     path = br.run(game, LOOP, horizon=time + 30, start=start)
     assert path.times[0] == time
-    fine = oracles.closed_loop(game, path.times, 1e-4, (*start.strategies, start.values))
+    fine = oracles.euler(game, path.times, 1e-4, (*start.strategies, start.values))
     assert_close(path.values, fine, 1e-3 * payoff_range(game))
 
 
@@ -61,7 +61,7 @@ def test_explicit_steps_converge_at_first_order():
     games, errors = random(discount=0.5, batch=8), []
     for step in (0.02, 0.002):
         path = br.run(games, LOOP, horizon=4, integrator=br.Explicit(step))
-        fine = [oracles.closed_loop(game, path.times, 1e-5) for game in games]
+        fine = [oracles.euler(game, path.times, 1e-5) for game in games]
         errors.append(abs(path.values - np.array(fine)).mean())
     assert np.log10(errors[0] / errors[1]) == pytest.approx(1, abs=0.2)
 
@@ -133,9 +133,7 @@ def test_short_explicit_steps_do_not_stall_in_float32(float32):
 
 
 def test_steps_grow_like_the_logarithm_of_the_horizon():
-    counts = [
-        br.Implicit().plan(0, horizon, 65).counts.sum() for horizon in (1e3, 1e100, 1e200, 1e300)
-    ]
+    counts = [br.run(random(), LOOP, horizon=t).steps[-1] for t in (1e3, 1e100, 1e200, 1e300)]
     assert counts[0] < 250
     assert counts[3] - counts[2] == pytest.approx(counts[2] - counts[1], rel=0.1)
 
@@ -216,7 +214,7 @@ PENNIES = br.Strategies(np.full((1, 2), 0.5), np.full((1, 2), 0.5))
         ({"horizon": 1e301}, r"at most 1e\+300"),
         ({"samples": 1}, "samples"),
         ({"integrator": br.Explicit(0)}, "step must be a positive number"),
-        ({"integrator": br.Explicit(0.1), "horizon": 1e60}, r"1e\+61 steps.*Implicit"),
+        ({"integrator": br.Explicit(0.1), "horizon": 1e60}, r"1e\+61 steps.*default integrator"),
         ({"start": br.State(PENNIES, 0, time=20)}, "after the start, t = 20"),
         ({"start": br.State(PENNIES, [0, 0])}, r"values has shape \(2,\)"),
         ({"start": br.State(PENNIES, [np.inf])}, "state 0: the value is inf"),

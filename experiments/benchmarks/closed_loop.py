@@ -51,7 +51,7 @@ for name, measure in measures.items():
     )
 
 for horizon in 1e3, 1e30, 1e100, 1e200, 1e300:
-    steps = br.Implicit().plan(0, horizon, len(path.times)).counts.sum()
+    steps = run(horizon).steps.max()
     print(
         f"t = {horizon:.0e}: {steps} steps, {first_and_best(partial(run, horizon))[1] * 1e3:.0f} ms"
     )

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import jaxbr as br
 from jaxbr.cli import report
+from jaxbr.cli.course import Course
 from jaxbr.cli.progress import in_chunks
 from jaxbr.cli.source import Source
 
@@ -49,38 +50,38 @@ def solve(
 def run(
     source: Annotated[Source, Parameter(name="*")],
     *,
-    horizon: float = 1e60,
-    explicit: float | None = None,
+    course: Course | None = None,
     json: bool = False,
     plot: Path | None = None,
 ) -> int:
-    """Run the closed-loop dynamics, and measure them against the exact values.
+    """Run a dynamic, and measure it against the exact values.
 
     Args:
-        horizon: The time at which to stop, up to 1e300.
-        explicit: Take explicit steps of this length, in place of implicit ones in log time.
         json: Print everything as JSON.
         plot: Draw the error and energy to this image file.
     """
     save_figure = _figure_saver(plot)
+    course = course or Course()
+    if course.kind.dynamics is br.DeltaConverging and source.discount is None:
+        source.discount = 0  # the limit does not depend on it, and any other start is far slower
     game = source.game()
-    integrator = None if explicit is None else br.Explicit(explicit)
-
-    def follow(games: br.Game) -> tuple[br.Trajectory, jax.Array]:
-        path = br.run(games, br.ClosedLoop(), horizon=horizon, integrator=integrator)
-        exploitability = br.metrics.exploitability(games, path.final.strategies)
-        return path.replace(recorded={"values": path.values, "energy": path.energy}), exploitability
-
-    path, exploitability = in_chunks("Running", follow, game)
-    solution = in_chunks("Solving", br.solve, game)
+    path, exploitability = in_chunks("Running", course.follow, game)
+    exact = in_chunks("Solving", course.solve, game)
+    title = f"{course.dynamics} on {source.title(game)}"
     if json:
-        _print_json(report.run_data(game, path, exploitability, solution))
+        _print_json(report.run_data(game, path, exploitability, exact))
     else:
-        report.print_run(source.title(game), game, path, exploitability, solution)
-    save_figure(source.title(game), lambda: br.plot.convergence(path, solution)[0])
+        report.print_run(title, course.kind, game, path, exploitability, exact)
+
+    def draw() -> Any:
+        axes = br.plot.convergence(path, exact)[0]
+        axes.set_ylabel(f"error {course.kind.error}, worst state")
+        return axes
+
+    save_figure(title, draw)
     if not path.ok.all():
         return _fail(f"the run failed in {(~path.ok).sum()} of {path.ok.size} games", UNCERTIFIED)
-    return _verdict(solution)
+    return _verdict(exact) if isinstance(exact, br.Solution) else 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

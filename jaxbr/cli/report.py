@@ -9,14 +9,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from jaxbr import Game, Names, Solution, Strategies, Trajectory
+from jaxbr import Game, Limit, Names, Solution, Strategies, Trajectory
+from jaxbr.cli.course import Kind
 
 SCALE = "Values carry the factor 1 − δ. Divide by it for discounted sums."
 MOST_ROWS = 8
 
 
 def print_solution(title: str, game: Game, solution: Solution) -> None:
-    names, gaps = game.names or Names(), solution.upper - solution.lower
+    names = game.names or Names()
     if game.batch_shape:
         certified = solution.values[solution.converged]
         headers = "least value", "median", "greatest"
@@ -35,15 +36,21 @@ def print_solution(title: str, game: Game, solution: Solution) -> None:
                 _mix(column, s, names.column),
             )
 
-    _print(title, _by_state(game, headers, cells), _certificate(solution, gaps), SCALE)
+    _print(title, _by_state(game, headers, cells), _certificate(solution), SCALE)
 
 
 def print_run(
-    title: str, game: Game, path: Trajectory, exploitability: Any, solution: Solution
+    title: str,
+    kind: Kind,
+    game: Game,
+    path: Trajectory,
+    exploitability: Any,
+    exact: Solution | Limit,
 ) -> None:
-    error, good = _error(path, solution), path.ok & solution.converged
+    error = path.error(exact.values)
+    good = np.isfinite(error).all(-1)
     levels = {"median ": 0.5, "worst ": 1} if game.batch_shape else {"": 1}
-    measures = {"error": error[good], "energy": path.energy.max(-1)[good]}
+    measures = {"error": error[good], "energy": path.worst(path.energy)[good]}
     over_time = _table("t", *(level + measure for measure in measures for level in levels))
     for sample in np.unique(np.linspace(0, len(path.times) - 1, MOST_ROWS + 1).round().astype(int)):
         numbers = (
@@ -54,19 +61,18 @@ def print_run(
         over_time.add_row(f"{path.times[sample]:.3g}", *(f"{x:.1e}" for x in numbers))
     tables = [over_time]
     if not game.batch_shape:
+        finals = np.atleast_2d(path.values[-1])
+        whose = ("final",) if len(finals) == 1 else ("row's final", "column's final")
+        headers = *(f"{owner} {kind.measured}" for owner in whose), kind.reference
         tables.append(
-            _by_state(
-                game,
-                ("final u", "value"),
-                lambda s: map(_number, (path.final.values[s], solution.values[s])),
-            )
+            _by_state(game, headers, lambda s: map(_number, (*finals[:, s], exact.values[s])))
         )
     _print(
         title,
         *tables,
-        "Error is |u − value| and energy is w, each in the worst state.",
+        f"Error is {kind.error} and energy is w, each in the worst state.",
         f"The final strategies are exploitable by at most {np.max(exploitability):.1e}.",
-        _certificate(solution, solution.upper - solution.lower),
+        _certificate(exact),
         SCALE,
     )
 
@@ -85,25 +91,25 @@ def solution_data(game: Game, solution: Solution) -> dict[str, Any]:
 
 
 def run_data(
-    game: Game, path: Trajectory, exploitability: Any, solution: Solution
+    game: Game, path: Trajectory, exploitability: Any, exact: Solution | Limit
 ) -> dict[str, Any]:
     return {
         "note": SCALE,
         "ok": _lists(path.ok),
         "times": _lists(path.times),
-        "error": _lists(_error(path, solution)),
-        "energy": _lists(path.energy.max(-1)),
+        "error": _lists(path.error(exact.values)),
+        "energy": _lists(path.worst(path.energy)),
         "final": {
             "values": _lists(path.final.values),
             "strategies": _pair(path.final.strategies),
             "exploitability": _lists(exploitability),
         },
-        "exact": solution_data(game, solution),
+        "exact": (
+            solution_data(game, exact)
+            if isinstance(exact, Solution)
+            else {"values": _lists(exact.values), "error": _lists(exact.error)}
+        ),
     }
-
-
-def _error(path: Trajectory, solution: Solution) -> Any:
-    return abs(path.values - solution.values[..., None, :]).max(-1)
 
 
 def _lists(array: Any) -> Any:
@@ -128,7 +134,10 @@ def _mix(strategy: Any, state: int, name: Callable[[int, int], str]) -> str:
     return ", ".join(f"{name(state, a)}: {p:.4g}" for a, p in enumerate(strategy) if p > 1e-12)
 
 
-def _certificate(solution: Solution, gaps: Any) -> str:
+def _certificate(solution: Solution | Limit) -> str:
+    if isinstance(solution, Limit):
+        return f"The limit as δ → 1 is an estimate, good to about {np.max(solution.error):.1e}."
+    gaps = solution.upper - solution.lower
     passed, count = solution.converged.sum(), solution.converged.size
     if solution.converged.ndim:
         verdict = f"{passed:,} of {count:,} games certified"

@@ -7,6 +7,7 @@ Each state keeps its own clock, as `rest` = e^−(the time left in this leg).
 import math
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -14,7 +15,7 @@ from jax import Array, lax
 from jaxbr.axes import at_first_largest, largest, smallest
 from jaxbr.integrators.base import Flow, Integrator, Plan, check_limit, sample_times
 from jaxbr.integrators.moves import abandon, anticipated, approach
-from jaxbr.loops import choose
+from jaxbr.loops import anywhere, choose
 from jaxbr.matrix.payoffs import Legal, Strategies, column_payoffs, row_payoffs
 from jaxbr.pytree import static
 from jaxbr.responses import Hard
@@ -22,6 +23,8 @@ from jaxbr.state import State
 from jaxbr.tile import Tile
 
 TIE = 32  # roundings of the largest payoff: a smaller difference is a tie
+BRIEF = 1e-7  # the time between switches in a spiral too tight to follow
+TURNS = 24  # brief switches in a row that show such a spiral
 SPENT = 40  # by this time the energy is below one rounding, and nothing more can change
 COASTING = 0.05  # the step in t once switches are no longer followed
 
@@ -30,6 +33,8 @@ class _Memory(NamedTuple):
     steps: Array  # [S, games]
     tied: Legal  # actions known to be best, however rounding has drifted
     midway: Array  # [S, games]: whether a recorded time, and not a switch, ended the last move
+    brief: Array  # [S, games]: how many of the last switches were brief
+    circled: Legal  # the actions aimed at in those
 
 
 _Loop = tuple[Strategies, _Memory, Array]
@@ -39,6 +44,8 @@ class Exact(Integrator):
     """Follows every switch. Their number grows like eᵗ; a game that needs more fails.
 
     Where best responses tie, the players head for an equilibrium of the tied actions' game.
+    Rounding can turn a tie into a spiral of billions of switches, so actions that keep taking
+    turns within 1e-7 units of time count as tied too.
     """
 
     switches: int = static(default=10_000_000)  # the most in any one state
@@ -54,37 +61,23 @@ class Exact(Integrator):
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
         steps = jnp.zeros(state.values.shape, np.int32)
-        return _Memory(steps, Legal(*map(jnp.zeros_like, game.legal)), steps > 0)
+        none = Legal(*map(jnp.zeros_like, game.legal))
+        return _Memory(steps, none, steps > 0, steps, none)
 
     def follow(
         self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: Array
     ) -> tuple[State, _Memory]:
         payoffs = dynamics.payoffs(game, state)
-        tie = TIE * jnp.finfo(payoffs.dtype).eps * largest(abs(payoffs), (1, 2))
 
         def moving(loop: _Loop) -> Array:
             _, memory, rest = loop
             return (rest < 1) & (memory.steps < int(self.switches))
 
         def switch(loop: _Loop) -> _Loop:
-            strategies, (steps, known, midway), rest = loop
-            lags = _lags(payoffs, game.legal, strategies)
-            near = Legal(*(x | (lag <= tie[:, None]) for x, lag in zip(known, lags, strict=True)))
-            # Choosing anew midway would let the recorded times change the path.
-            tied = choose(midway[:, None], known, near)
-            aim = _equilibrium(payoffs, tied, moving(loop))
-            share = jnp.minimum(*map(_caught_up, lags, _gains(payoffs, aim), tied, game.legal))
-            share = jnp.where(moving(loop), share, 0)
-            midway = share >= 1 - rest
-            known = choose(midway[:, None], tied, Legal(*(y > 0 for y in aim)))
-            return (
-                approach(strategies, aim, jnp.minimum(share, 1 - rest)),
-                _Memory(steps + (moving(loop) & ~midway), known, midway),
-                jnp.where(midway, 1, rest / (1 - share)),
-            )
+            return _switch(payoffs, game.legal, loop, moving(loop))
 
         start = state.strategies, memory, jnp.full_like(state.values, jnp.exp(-leg))
-        strategies, memory, rest = lax.while_loop(lambda loop: moving(loop).any(), switch, start)
+        strategies, memory, rest = lax.while_loop(lambda x: anywhere(moving(x)), switch, start)
         return self._finish(payoffs, game.legal, state.replace(strategies=strategies), rest), memory
 
     def _finish(self, payoffs: Array, legal: Legal, state: State, rest: Array) -> State:
@@ -113,6 +106,40 @@ class Hybrid(Exact):
         return state.replace(strategies=strategies)
 
 
+def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
+    """Move on to the next switch, or to the end of the leg."""
+    strategies, (steps, known, midway, brief, circled), rest = loop
+    eps, lags = jnp.finfo(payoffs.dtype).eps, _lags(payoffs, legal, strategies)
+    tie = TIE * eps * largest(abs(payoffs), (1, 2))[:, None]
+    best = Legal(*(x | (lag <= tie) for x, lag in zip(known, lags, strict=True)))
+    sliding = brief >= TURNS
+    tied = jax.tree.map(lambda x, y: x | (y & sliding[:, None]), best, circled)
+    tied = choose(midway[:, None], known, tied)  # or the recorded times would change the path
+    aim = _equilibrium(payoffs, tied, moving)
+    played = Legal(*(y > 0 for y in aim))
+
+    share = jnp.minimum(*map(_caught_up, lags, _gains(payoffs, aim), tied, legal))
+    # The spiral's centre stands in for it only if each player still plays a best response there.
+    row, column = ((x & y).any(1) for x, y in zip(best, played, strict=True))
+    share = jnp.where(moving & row & column, share, 0)
+    midway = share >= 1 - rest
+
+    turning = ~sliding & (share < max(BRIEF, TIE * eps))
+    switched = _Memory(
+        steps + moving,
+        jax.tree.map(lambda x: x & ~sliding[:, None], played),
+        midway,
+        (brief + 1) * turning,
+        jax.tree.map(lambda x, y: (x | y) & turning[:, None], circled, played),
+    )
+    paused = _Memory(steps, tied, midway, brief, circled)
+    memory = jax.tree.map(
+        lambda x, y: jnp.where(midway if x.ndim == 2 else midway[:, None], x, y), paused, switched
+    )
+    moved = approach(strategies, aim, jnp.minimum(share, 1 - rest))
+    return moved, memory, jnp.where(midway, 1, rest / (1 - share))
+
+
 def _gains(payoffs: Array, strategies: Strategies) -> tuple[Array, Array]:
     """What each action earns its own player."""
     return row_payoffs(payoffs, strategies), -column_payoffs(payoffs, strategies)
@@ -138,7 +165,7 @@ def _equilibrium(payoffs: Array, tied: Legal, wanted: Array) -> Strategies:
     pure = Strategies(*(at_first_largest(x, 1) for x in secured))
     mixed = wanted & (largest(secured[0], 1) < -largest(secured[1], 1))
     return lax.cond(
-        mixed.any(),
+        anywhere(mixed),
         lambda: choose(mixed[:, None], Hard().equilibrium(payoffs, tied), pure),
         lambda: pure,
     )

@@ -1,4 +1,4 @@
-"""Error and energy against log time."""
+"""Error and energy against time."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxbr.plot.bands import draw, new_axes
+from jaxbr.solvers.limit import Limit
 from jaxbr.solvers.solve import Solution
 from jaxbr.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LONGEST_LINEAR = 100  # up to here, time is drawn as it is, and e^−t is a straight line
+
 
 def convergence(
-    path: Trajectory, exact: Solution, *, axes: Sequence["Axes"] | None = None
+    path: Trajectory, exact: Solution | Limit, *, axes: Sequence["Axes"] | None = None
 ) -> Sequence["Axes"]:
     """Plot max |u − Val| and max w over the states, on a pair of axes.
 
@@ -29,18 +32,22 @@ def convergence(
     shown = alive[-1] + 5 if len(alive) else None
 
     error_axes, energy_axes = axes = new_axes(2) if axes is None else axes
-    _against_log_time(error_axes, path.times, np.maximum(error, rounding))
-    _against_log_time(energy_axes, path.times[:shown], np.maximum(energy[:, :shown], rounding))
+    _against_time(error_axes, path.times, np.maximum(error, rounding))
+    _against_time(energy_axes, path.times[:shown], np.maximum(energy[:, :shown], rounding))
     error_axes.set_ylabel("error |u − Val|, worst state")
     energy_axes.set_ylabel("energy w, worst state")
     return axes
 
 
-def _against_log_time(axes: "Axes", times: np.ndarray, curves: np.ndarray) -> None:
+def _against_time(axes: "Axes", times: np.ndarray, curves: np.ndarray) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    # Matplotlib's own logarithmic axis overflows well before 1e300.
-    draw(axes, np.log1p(times) / np.log(10), curves)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter("$10^{{{x:g}}}$")
-    axes.set(xlabel="time 1 + t", yscale="log", xmargin=0)
+    if times[-1] <= LONGEST_LINEAR:
+        draw(axes, times, curves)
+        axes.set_xlabel("time t")
+    else:  # Matplotlib's own logarithmic axis overflows well before 1e300.
+        draw(axes, np.log1p(times) / np.log(10), curves)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter("$10^{{{x:g}}}$")
+        axes.set_xlabel("time 1 + t")
+    axes.set(yscale="log", xmargin=0)
