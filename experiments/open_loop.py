@@ -68,7 +68,7 @@ for name, games in families.items():
     print(f"  explicit steps of {STEPS}: median", *show(np.median(floors, 1)))
     finer.plot(STEPS, floors.max(1), marker=".")
     # Finer still for the worst game, and for those that a finer step has helped least.
-    gains = np.where(floors[-1] > SETTLED, floors[-1] / floors[0], 0)
+    gains = np.where(floors[-1] > 1e-6, floors[-1] / floors[0], 0)  # below, e^−t still shows
     suspects = np.r_[floors[-1].argmax(), np.argsort(-gains)[:3]]
     ladders = np.c_[floors[:, suspects].T, floor(patient[suspects], STEPS[-1] / 10)]
     for suspect, ladder in zip(suspects, ladders, strict=True):
