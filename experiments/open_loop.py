@@ -1,7 +1,8 @@
 """The open loop converges under the theorem's bound on δ. What does it do above the bound?
 
 The default steps damp the strategies' spiral, which could hide a cycle. Explicit steps feed the
-spiral, so they repeat the highest discount: a cycle would survive as they get finer.
+spiral, so they repeat the bound and the highest discount:
+a cycle would survive as they get finer.
 """
 
 import numpy as np
@@ -50,6 +51,8 @@ for name, games in families.items():
     times, gaps = exploitability(games.replace(discount=bound), horizon=HORIZON)
     worst = gaps[:, -1].max()
     claim(f"at the bound, exploitability ends at {worst:.1e} at most", worst < SETTLED)
+    coarse, fine = (floor(games.replace(discount=bound), step).max() for step in STEPS[:2])
+    claim(f"explicit steps there leave {coarse:.1e}, and finer ones {fine:.1e}", fine < coarse / 2)
     under.plot(times, gaps.max(0), label=name)
 
     waits = []

@@ -17,6 +17,7 @@ from jaxbr.integrators import Exact, Explicit, Hybrid, Implicit, Integrator
 from jaxbr.io import load, save
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.names import Names
+from jaxbr.pytree import static
 from jaxbr.responses import Hard, Response
 from jaxbr.run import run
 from jaxbr.solvers.evaluate import evaluate
@@ -63,4 +64,5 @@ __all__ = [
     "run",
     "save",
     "solve",
+    "static",
 ]

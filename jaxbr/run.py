@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbr.arrays import batch_shape, is_traced, require
+from jaxbr.arrays import batch_shape, broadcast, is_traced, require
 from jaxbr.dynamics import Dynamics
 from jaxbr.dynamics.parameters import with_arrays
 from jaxbr.faults import faultless, refuse, strategy_faults
@@ -55,13 +55,14 @@ def run(
     integrator = dynamics.integrator() if integrator is None else integrator
     require(integrator=(integrator, Integrator))
     if dynamics.timescale not in integrator.timescales:
-        kind, default = type(dynamics).__name__, type(dynamics.integrator()).__name__
-        raise ValueError(f"{type(integrator).__name__} cannot follow {kind}; {default} can")
+        raise ValueError(
+            f"{type(integrator).__name__} cannot follow {type(dynamics).__name__}, whose timescale "
+            f"is {dynamics.timescale!r}, only {' or '.join(map(repr, integrator.timescales))}"
+        )
     origin = 0.0
     if start is not None:
         require(start=(start, State))
-        origin, strategies = start.time, as_strategies(game, start.strategies)  # type: ignore[assignment]
-        start = State(strategies, as_values(game, start.values, dynamics.beliefs), time=None)
+        origin, start = start.time, _untimed(game, dynamics, start)  # type: ignore[assignment]
     _check_times(origin, horizon, samples)
     times, legs = integrator.plan(dynamics, float(origin), float(horizon), samples)
     dynamics, valid = _checked(dynamics, game, start, times)
@@ -75,6 +76,11 @@ def run(
     )
     final = final.replace(time=float(horizon))
     return Trajectory(recorded, final, ok, steps, tuple(times.tolist()), game.names)
+
+
+def _untimed(game: Game, dynamics: Dynamics, start: State) -> State:
+    strategies = as_strategies(game, start.strategies)
+    return State(strategies, as_values(game, start.values, dynamics.beliefs), time=None)
 
 
 def _check_times(origin: Any, horizon: float, samples: int) -> None:
@@ -95,6 +101,9 @@ def _checked(
     """The dynamic with arrays for parameters, and where the traced ones are valid."""
     require(response=(dynamics.response, Response))
     dynamics = with_arrays(dynamics, game.dtype)
+    for name in dynamics.by_state:  # one number stands for all
+        if (given := getattr(dynamics, name)) is not None and given.ndim == 0:
+            dynamics = dynamics.replace(**{name: broadcast(given, (game.num_states,))})
     parts: dict[str, tuple[Any, tuple[int, ...]]] = {"game": (game.discount, ())}
     if start is not None:
         parts["start"] = start.values, (*dynamics.beliefs, game.num_states)
@@ -117,7 +126,7 @@ def _run(
     record: Record | None,
 ) -> tuple[Any, Array, State, Array]:
     if start is None:
-        start = dynamics.init(game).replace(time=None)
+        start = _untimed(game, dynamics, dynamics.init(game))
 
     def run_tile(
         tile: Tile, strategies: Strategies, values: Array, valid: Array, dynamics: Dynamics
@@ -152,8 +161,7 @@ def _follow(
         return (state, memory), (_observe(present, state, record), steps)
 
     origin = schedule[1][:1]
-    if dynamics.timescale == "instant":
-        state = at_target(dynamics.at(game, origin), dynamics, state)
+    state = at_target(dynamics.at(game, origin), dynamics, state)
     memory = integrator.init(game, dynamics, state, origin)
     (final, _), recorded = lax.scan(run_leg, (state, memory), schedule)
     return final, recorded

@@ -111,6 +111,7 @@ def test_an_uncertified_game_gives_exit_code_1_and_no_value(jaxbr, command):
         ("run big_match --dynamics open-loop --gain 2", "--gain is not for open-loop"),
         ("run big_match --column-values 1", "--column-values is not for closed-loop"),
         ("run big_match --values 1 2", "--values has 2 numbers"),
+        ("run big_match --values nan", "--values must be finite"),
         ("run big_match --gain -1", "the gain is -1"),
         ("run big_match --exact", "Exact cannot follow ClosedLoop"),
         ("run big_match --plot nowhere/a.png", "the folder nowhere does not exist"),

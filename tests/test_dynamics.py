@@ -102,6 +102,12 @@ def test_gains_and_offsets_batch_and_set_the_decay_of_a_constant():
     assert_close(plain.values[1, 2], alone.values, 1e-8)
 
 
+def test_a_speed_shared_by_all_states_changes_only_the_clock():
+    games = awkward()
+    fast = br.run(games, br.ClosedLoop(offset=0.5, speeds=2, gain=0.5), horizon=5).final
+    assert_close(fast.values, br.run(games, br.ClosedLoop(), horizon=10).final.values, 1e-3)
+
+
 def test_each_state_can_have_a_rate_of_its_own():
     unlinked = br.Game.from_arrays(np.ones((2, 1, 1)), np.eye(2)[:, None, None], 0.5)
     loop = br.ClosedLoop(rate=lambda t: jnp.array([2 / (1 + t), 0.1]))

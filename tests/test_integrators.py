@@ -118,3 +118,41 @@ def test_a_game_at_rest_takes_no_more_steps_and_one_that_needs_too_many_fails():
     assert path.steps[-1] < 5000
     assert_close(path.final.values, br.solve(game).values)
     assert not br.run(game, br.OpenLoop(), horizon=50, integrator=br.Implicit(most_steps=200)).ok
+
+
+def test_slow_progress_is_not_taken_for_rest(float32):
+    game = br.Game.from_arrays([[[1]]], [[[[1]]]], 0.999)
+    assert_close(br.run(game, br.ClosedLoop(gain=2000), horizon=1e9).final.values, 1, 1e-3)
+
+
+@pytest.mark.parametrize("step", [0.025, 2.5e-4])
+def test_a_spiral_too_tight_for_the_steps_dies_away_however_short_they_are(step):
+    path = br.run(matrices(), br.ClosedLoop(), horizon=12, integrator=br.Implicit(step))
+    assert np.median(path.energy[:, -1] / path.energy[:, 0]) < np.exp(-12)
+
+
+@pytest.mark.parametrize("dynamics", [FIXED, br.FictitiousPlay()])
+def test_an_offset_or_a_hopeless_action_makes_no_false_tie(dynamics, float32):
+    payoffs = np.array([[3, -1, 0.5], [-2, 1, 0.25], [0, 0.5, -1], [-5, -5, -5]])
+    games = br.Game.from_matrix([payoffs, payoffs + 1e5, np.r_[payoffs[:3], [[-1e6] * 3]]])
+    start = br.State(([[0.5, 0.25, 0.25, 0]], [[0.25, 0.25, 0.5]]), 0)
+    final = br.run(games, dynamics, horizon=2 if dynamics is FIXED else 500, start=start).final
+    assert_close([x - x[0] for x in final.strategies], [0, 0], 1e-5)
+
+
+class Hurried(br.BestResponse):
+    def speed(self):
+        return 3.0
+
+    def target(self, game, state, payoffs):
+        return state.values + 1
+
+
+def test_a_users_overrides_are_followed_or_refused():
+    games = matrices()
+    with pytest.raises(ValueError, match=r"Hybrid cannot follow Hurried: .*`speed`"):
+        br.run(games, Hurried(), horizon=1)
+    for integrator in br.Implicit(), br.Explicit(1e-4):
+        path = br.run(games, Hurried(), horizon=0.5, integrator=integrator)
+        assert_close(path.values, 0, 0)
+        assert_close(np.median(path.energy[:, -1] / path.energy[:, 0]), np.exp(-1.5), 1e-3)

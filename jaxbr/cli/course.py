@@ -70,7 +70,7 @@ class Course:
         takes |= {"values": dynamics.timescale != "instant", "column_values": any(dynamics.beliefs)}
         for name, taken in takes.items():
             if getattr(self, name) is not None and not taken:
-                raise ValueError(f"--{name.replace('_', '-')} is not for {self.dynamics}")
+                raise ValueError(f"{_flag(name)} is not for {self.dynamics}")
 
     @property
     def kind(self) -> Kind:
@@ -115,7 +115,13 @@ class Course:
         numbers = getattr(self, name) or [0.0]
         if len(numbers) not in (1, games.num_states):
             raise ValueError(
-                f"--{name.replace('_', '-')} has {len(numbers)} numbers, "
+                f"{_flag(name)} has {len(numbers)} numbers, "
                 f"but needs 1, or one for each of the {games.num_states} states"
             )
+        if not np.isfinite(numbers).all():
+            raise ValueError(f"{_flag(name)} must be finite, not {numbers}")
         return np.broadcast_to(numbers, games.num_states)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -79,3 +79,19 @@ def check_step(step: float) -> None:
 def check_limit(name: str, limit: float) -> None:
     if not 0 <= limit <= MOST_STEPS:
         raise ValueError(f"{name} must be from 0 to {MOST_STEPS:,}, not {limit}")
+
+
+def check_steady(
+    integrator: Integrator, game: Tile, dynamics: Flow, state: State, log_time: Array
+) -> None:
+    """Refuse a dynamic whose overrides this integrator would pass over."""
+    rates = dynamics.speed(), dynamics.pace(log_time)
+    if (
+        dynamics.at(game, log_time) is not game
+        or not all(isinstance(rate, int | float) and rate == 1 for rate in rates)
+        or dynamics.payoffs(game, state).shape != game.rewards.shape
+    ):
+        raise ValueError(
+            f"{type(integrator).__name__} cannot follow {type(dynamics).__name__}: it needs the "
+            "default `at`, `pace` and `speed`, and the same payoffs for both players"
+        )

@@ -13,16 +13,17 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbr.axes import at_first_largest, largest, smallest
-from jaxbr.integrators.base import Flow, Integrator, Plan, check_limit, sample_times
+from jaxbr.integrators.base import Flow, Integrator, Plan, check_limit, check_steady, sample_times
 from jaxbr.integrators.moves import abandon, anticipated, approach
+from jaxbr.integrators.ties import centred, gains, nearly_best
 from jaxbr.loops import anywhere, choose
-from jaxbr.matrix.payoffs import Legal, Strategies, column_payoffs, row_payoffs
+from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.pytree import static
 from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
-TIE = 32  # roundings of the largest payoff: a smaller difference is a tie
+TIE = 16  # roundings
 BRIEF = 1e-7  # the time between switches in a spiral too tight to follow
 TURNS = 24  # brief switches in a row that show such a spiral
 SPENT = 40  # by this time the energy is below one rounding, and nothing more can change
@@ -60,6 +61,7 @@ class Exact(Integrator):
         return Plan(times, np.diff(np.minimum(times - start, SPENT)))
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
+        check_steady(self, game, dynamics, state, log_time)
         steps = jnp.zeros(state.values.shape, np.int32)
         none = Legal(*map(jnp.zeros_like, game.legal))
         return _Memory(steps, none, steps > 0, steps, none)
@@ -67,7 +69,7 @@ class Exact(Integrator):
     def follow(
         self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: Array
     ) -> tuple[State, _Memory]:
-        payoffs = dynamics.payoffs(game, state)
+        payoffs = centred(dynamics.payoffs(game, state), game.legal)
 
         def moving(loop: _Loop) -> Array:
             _, memory, rest = loop
@@ -109,22 +111,21 @@ class Hybrid(Exact):
 def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
     """Move on to the next switch, or to the end of the leg."""
     strategies, (steps, known, midway, brief, circled), rest = loop
-    eps, lags = jnp.finfo(payoffs.dtype).eps, _lags(payoffs, legal, strategies)
-    tie = TIE * eps * largest(abs(payoffs), (1, 2))[:, None]
-    best = Legal(*(x | (lag <= tie) for x, lag in zip(known, lags, strict=True)))
+    best = jax.tree.map(jnp.logical_or, known, nearly_best(payoffs, legal, strategies, TIE))
     sliding = brief >= TURNS
     tied = jax.tree.map(lambda x, y: x | (y & sliding[:, None]), best, circled)
     tied = choose(midway[:, None], known, tied)  # or the recorded times would change the path
     aim = _equilibrium(payoffs, tied, moving)
     played = Legal(*(y > 0 for y in aim))
 
-    share = jnp.minimum(*map(_caught_up, lags, _gains(payoffs, aim), tied, legal))
+    ends = gains(payoffs, legal, strategies), gains(payoffs, legal, aim)
+    share = jnp.minimum(*map(_caught_up, *ends, tied))
     # The spiral's centre stands in for it only if each player still plays a best response there.
     row, column = ((x & y).any(1) for x, y in zip(best, played, strict=True))
     share = jnp.where(moving & row & column, share, 0)
     midway = share >= 1 - rest
 
-    turning = ~sliding & (share < max(BRIEF, TIE * eps))
+    turning = ~sliding & (share < max(BRIEF, 2 * TIE * jnp.finfo(share.dtype).eps))
     switched = _Memory(
         steps + moving,
         jax.tree.map(lambda x: x & ~sliding[:, None], played),
@@ -140,21 +141,11 @@ def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
     return moved, memory, jnp.where(midway, 1, rest / (1 - share))
 
 
-def _gains(payoffs: Array, strategies: Strategies) -> tuple[Array, Array]:
-    """What each action earns its own player."""
-    return row_payoffs(payoffs, strategies), -column_payoffs(payoffs, strategies)
-
-
-def _lags(payoffs: Array, legal: Legal, strategies: Strategies) -> list[Array]:
-    """How much less each action earns than its player's best. Infinite if it is illegal."""
-    gains = map(jnp.where, legal, _gains(payoffs, strategies), (-jnp.inf,) * 2)
-    return [largest(gain, 1)[:, None] - gain for gain in gains]
-
-
-def _caught_up(lag: Array, against_aim: Array, tied: Array, legal: Array) -> Array:
+def _caught_up(now: Array, at_aim: Array, tied: Array) -> Array:
     """The share of the way to the aim at which another of this player's actions becomes best."""
-    closing = against_aim - largest(jnp.where(tied, against_aim, -jnp.inf), 1)[:, None]
-    return smallest(jnp.where(legal & (closing > 0), lag / (lag + closing), 1), 1)
+    lag = largest(now, 1)[:, None] - now
+    closing = at_aim - largest(jnp.where(tied, at_aim, -jnp.inf), 1)[:, None]
+    return smallest(jnp.where(closing > 0, lag / (lag + closing), 1), 1)
 
 
 def _equilibrium(payoffs: Array, tied: Legal, wanted: Array) -> Strategies:
@@ -177,7 +168,7 @@ def _cut_back(
     """The share of the way from `start` to `end` at which the energy is down to `kept` of it."""
 
     def gaps(strategies: Strategies) -> Array:
-        row, column = map(jnp.where, legal, _gains(payoffs, strategies), (-jnp.inf,) * 2)
+        row, column = gains(payoffs, legal, strategies)
         return row[:, :, None] + column[:, None]
 
     # The energy is the largest of these gaps, and each is linear along the way.

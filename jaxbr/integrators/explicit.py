@@ -36,7 +36,7 @@ class Explicit(Integrator):
         if (steps := (horizon - start) / self.step) > MOST_STEPS - 1:
             raise ValueError(
                 f"{self} would take {steps:.3g} steps, and the limit is {MOST_STEPS:.3g}. "
-                "The default integrator reaches any horizon in a few thousand."
+                "The default integrator needs far fewer."
             )
         # Recording on whole steps keeps the path the same whatever is recorded.
         wanted = sample_times(start, horizon, samples)[:-1]

@@ -1,5 +1,6 @@
 """Steps in log(1+t), each solving one matrix game per state."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -46,7 +47,7 @@ class _Tick(NamedTuple):
     now: Array  # log(1+t) at its start
     span: Array  # its length on that clock
     time: Array  # its length in t
-    turn: Array  # the length in t that the strategies' spiral would allow
+    damping: Array  # the least that the strategies' spiral needs, in each state
 
 
 class _Past(NamedTuple):
@@ -61,6 +62,7 @@ class _Memory(NamedTuple):
     steps: Array
     since: Array  # in t, from the run's start
     resting: Array  # [games]
+    seen: Array  # the values at the last look for rest
     past: _Past
 
 
@@ -93,7 +95,8 @@ class Implicit(Integrator):
         zeros = jnp.zeros_like(state.values)
         past = _Past(dynamics.payoffs(dynamics.at(game, log_time), state), zeros, zeros)
         since = jnp.zeros_like(self._length(dynamics, log_time, log_time, log_time))
-        return _Memory(since.astype(np.int32), since, jnp.zeros(zeros.shape[-1], bool), past)
+        resting = jnp.zeros(zeros.shape[-1], bool)
+        return _Memory(since.astype(np.int32), since, resting, state.values, past)
 
     def follow(
         self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: _Leg
@@ -112,14 +115,16 @@ class Implicit(Integrator):
             count = jnp.ceil(left / longest - 1e-3)
             end = jnp.where(count > 1, done + left / count, leg.span)
             time = jnp.exp(now) * jnp.expm1(end - done)  # infinite is as good as exact
-            tick = _Tick(now, end - done, time, self._turn(dynamics, memory.since))
+            tick = _Tick(now, end - done, time, self._damping(dynamics, memory.since))
             state, past = _advance(game, dynamics, state, memory.past, tick)
-            steps, resting = memory.steps + 1, memory.resting
+            memory = memory._replace(steps=memory.steps + 1, since=memory.since + time, past=past)
             if dynamics.at(game, now) is game:  # a game that changes has no rest point
-                due = (active(memory, done) & (steps % PATIENCE == 0)).any()
-                resting = lax.cond(due, lambda: _at_rest(game, dynamics, state), lambda: resting)
-            moved = state, _Memory(steps, memory.since + time, resting, past), end
-            return moved if done.size == 1 else choose(active(memory, done), moved, loop)
+                due = active(loop[1], done) & (memory.steps % PATIENCE == 0)
+                looked = partial(_look_for_rest, game, dynamics, state, memory, due)
+                resting, seen = lax.cond(due.any(), looked, lambda: (memory.resting, memory.seen))
+                memory = memory._replace(resting=resting, seen=seen)
+            moved = state, memory, end
+            return moved if done.size == 1 else choose(active(loop[1], done), moved, loop)
 
         start = state, memory, jnp.zeros_like(memory.since)
         state, memory, done = lax.while_loop(unfinished, step, start)
@@ -127,6 +132,14 @@ class Implicit(Integrator):
 
     def _turn(self, dynamics: Flow, since: Array) -> Array:
         return self.step / dynamics.speed() * jnp.cosh(dynamics.speed() * since / SPIRAL) ** 2
+
+    def _damping(self, dynamics: Flow, since: Array) -> Array:
+        """Each switch adds an error of ±step to the energy, which by now is about e^−t.
+
+        Their random walk overtakes it once step·e^(1.5·t) is of order 1, however short the step.
+        """
+        swamped = self.step * jnp.exp(1.5 * (dynamics.speed() * since - SPIRAL))
+        return DAMPING * jnp.maximum(dynamics.speed() * self._turn(dynamics, since), swamped)
 
     def _length(self, dynamics: Flow, now: Array, since: Array, age: Array) -> Array:
         """The longest step in log time that keeps the accuracy."""
@@ -148,7 +161,7 @@ class Implicit(Integrator):
 def _advance(
     game: Tile, dynamics: Flow, state: State, past: _Past, tick: _Tick
 ) -> tuple[State, _Past]:
-    now, span, time, turn = tick
+    now, span, time, damping = tick
     earlier, game = dynamics.at(game, now), dynamics.at(game, now + span)
     before = payoffs = past.payoffs
     if dynamics.timescale == "slow":
@@ -167,8 +180,8 @@ def _advance(
     # Strategies respond to the state (back·now + next) / (1 + back). With back = e^−Δt that is
     # the midpoint rule on the clock eᵗ, on which a fixed game conserves eᵗ·w. Once the spiral is
     # too tight for the steps it would gain energy, so they lean to the backward rule, which cannot.
-    time, turn = (jnp.atleast_2d(dynamics.speed() * x) for x in (time, turn))
-    share, back = -jnp.expm1(-time), jnp.exp(-time - DAMPING * jnp.maximum(time, turn))
+    time = jnp.atleast_2d(dynamics.speed() * time)
+    share, back = -jnp.expm1(-time), jnp.exp(-time - jnp.maximum(DAMPING * time, damping))
     between = payoffs + (back / (1 + back))[:, None, None] * (before - payoffs)
     aim = dynamics.response.equilibrium(
         anticipated(between, state.strategies, share / (1 + back)), game.legal
@@ -181,14 +194,21 @@ def _advance(
     return state, past
 
 
-def _at_rest(game: Tile, dynamics: Flow, state: State) -> Array:
+def _look_for_rest(
+    game: Tile, dynamics: Flow, state: State, memory: _Memory, due: Array
+) -> tuple[Array, Array]:
     """Whether only rounding could move each game on. A game that has failed is at rest too."""
 
     def size(x: Array) -> Array:
         return largest(abs(x), tuple(range(x.ndim - 1)))
 
     payoffs = dynamics.payoffs(game, state)
-    drift = dynamics.target(game, state, payoffs) - state.values
-    motion = size(drift) + size(regret(payoffs, game.legal, state.strategies))
+    motion = size(regret(payoffs, game.legal, state.strategies))
+    if dynamics.timescale == "slow":
+        # The drift is only 1−δ times the error, so the way made since the last look counts too.
+        decayed = -jnp.expm1(-(1 - game.discount) * PATIENCE * memory.past.elapsed)
+        motion += size(dynamics.target(game, state, payoffs) - state.values)
+        motion += size(jnp.where(decayed > 0, (state.values - memory.seen) / decayed, 0))
     scale = size(payoffs) + (1 - game.discount) * size(game.rewards)
-    return ~(motion > NOISE * jnp.finfo(scale.dtype).eps * scale)
+    resting = ~(motion > NOISE * jnp.finfo(scale.dtype).eps * scale)
+    return choose(due, (resting, state.values), (memory.resting, memory.seen))

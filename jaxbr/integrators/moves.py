@@ -38,7 +38,9 @@ def anticipated(payoffs: Array, strategies: Strategies, share: Array) -> Array:
 
 
 def at_target(game: Tile, dynamics: Flow, state: State) -> State:
-    """The state with its values set to their target."""
+    """The state with its values set to their target, if the dynamic keeps them there."""
+    if dynamics.timescale != "instant":
+        return state
     return state.replace(values=dynamics.target(game, state, dynamics.payoffs(game, state)))
 
 

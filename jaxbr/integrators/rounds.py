@@ -6,14 +6,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbr.axes import largest, positions, total
-from jaxbr.integrators.base import MOST_STEPS, Flow, Integrator, Plan, sample_times
+from jaxbr.axes import total
+from jaxbr.integrators.base import MOST_STEPS, Flow, Integrator, Plan, check_steady, sample_times
 from jaxbr.integrators.moves import compensated_sum
-from jaxbr.matrix.payoffs import Strategies
+from jaxbr.integrators.ties import centred, nearly_best
+from jaxbr.matrix.payoffs import Legal, Strategies
+from jaxbr.responses import Hard, Response
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
-TIE = 8  # roundings
+TIE = 4  # roundings
 
 
 class _Memory(NamedTuple):
@@ -36,6 +38,7 @@ class Rounds(Integrator):
         return Plan(times, np.diff(times).astype(np.int32))
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
+        check_steady(self, game, dynamics, state, log_time)
         counts = (jnp.round(jnp.exp(log_time)) * x for x in state.strategies)
         return _Memory(jnp.int32(0), tuple((x, jnp.zeros_like(x)) for x in counts))
 
@@ -45,7 +48,7 @@ class Rounds(Integrator):
         def play(_: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
             state, counts = carry
             payoffs = dynamics.payoffs(game, state)
-            played = dynamics.response.reply(_tilted(payoffs), game.legal, state.strategies)
+            played = _reply(dynamics.response, payoffs, game.legal, state.strategies)
             counts = tuple(
                 compensated_sum(count, action, dropped)
                 for (count, dropped), action in zip(counts, played, strict=True)
@@ -58,7 +61,7 @@ class Rounds(Integrator):
         return state, _Memory(memory.steps + leg, counts)
 
 
-def _tilted(payoffs: Array) -> Array:
-    """Ties are common here, so earlier actions get an edge that rounding cannot undo."""
-    edge = TIE * jnp.finfo(payoffs.dtype).eps * largest(abs(payoffs), (1, 2))
-    return payoffs + edge[:, None, None] * (positions(payoffs, 2) - positions(payoffs, 1))
+def _reply(response: Response, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
+    if isinstance(response, Hard):  # ties are common here, and rounding must not decide them
+        payoffs, legal = 0 * payoffs, nearly_best(centred(payoffs, legal), legal, strategies, TIE)
+    return response.reply(payoffs, legal, strategies)
