@@ -14,6 +14,13 @@ def float64():
     jax.config.update("jax_enable_x64", before)  # the README's example sets it for good
 
 
+@pytest.fixture(autouse=True, scope="module")
+def release_compiled_code():
+    """Each kernel holds memory maps, and XLA crashes when a process runs out of them."""
+    yield
+    jax.clear_caches()
+
+
 @pytest.fixture
 def float32(float64):
     with jax.enable_x64(False):

@@ -133,7 +133,7 @@ def test_short_explicit_steps_do_not_stall_in_float32(float32):
 
 
 def test_steps_grow_like_the_logarithm_of_the_horizon():
-    counts = [br.run(random(), LOOP, horizon=t).steps[-1] for t in (1e3, 1e100, 1e200, 1e300)]
+    counts = [int(br.run(random(), LOOP, horizon=t).steps[-1]) for t in (1e3, 1e100, 1e200, 1e300)]
     assert counts[0] < 250
     assert counts[3] - counts[2] == pytest.approx(counts[2] - counts[1], rel=0.1)
 

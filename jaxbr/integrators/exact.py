@@ -5,7 +5,7 @@ Each state keeps its own clock, as `rest` = e^−(the time left in this leg).
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +16,14 @@ from jaxbr.axes import at_first_largest, largest, smallest
 from jaxbr.integrators.base import Flow, Integrator, Plan, check_limit, check_steady, sample_times
 from jaxbr.integrators.moves import abandon, anticipated, approach
 from jaxbr.integrators.ties import centred, gains, nearly_best
-from jaxbr.loops import anywhere, choose
+from jaxbr.loops import anywhere
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.pytree import static
 from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
+
+T = TypeVar("T")
 
 TIE = 16  # roundings
 BRIEF = 1e-7  # the time between switches in a spiral too tight to follow
@@ -101,10 +103,11 @@ class Hybrid(Exact):
             aim = Hard().equilibrium(anticipated(payoffs, strategies, 1 - kept), legal)
             reached = approach(strategies, aim, 1 - kept)
             share = _cut_back(payoffs, legal, strategies, reached, kept)
-            return approach(strategies, reached, share), jnp.where(kept == rest, 1, rest / kept)
+            moved = approach(strategies, reached, share), jnp.where(kept == rest, 1, rest / kept)
+            return _by_state(rest < 1, moved, loop)
 
         start = state.strategies, rest
-        strategies, _ = lax.while_loop(lambda loop: (loop[1] < 1).any(), coast, start)
+        strategies, _ = lax.while_loop(lambda loop: anywhere(loop[1] < 1), coast, start)
         return state.replace(strategies=strategies)
 
 
@@ -114,7 +117,7 @@ def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
     best = jax.tree.map(jnp.logical_or, known, nearly_best(payoffs, legal, strategies, TIE))
     sliding = brief >= TURNS
     tied = jax.tree.map(lambda x, y: x | (y & sliding[:, None]), best, circled)
-    tied = choose(midway[:, None], known, tied)  # or the recorded times would change the path
+    tied = _by_state(midway, known, tied)  # or the recorded times would change the path
     aim = _equilibrium(payoffs, tied, moving)
     played = Legal(*(y > 0 for y in aim))
 
@@ -122,23 +125,27 @@ def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
     share = jnp.minimum(*map(_caught_up, *ends, tied))
     # The spiral's centre stands in for it only if each player still plays a best response there.
     row, column = ((x & y).any(1) for x, y in zip(best, played, strict=True))
-    share = jnp.where(moving & row & column, share, 0)
+    share = jnp.where(row & column, share, 0)
     midway = share >= 1 - rest
 
     turning = ~sliding & (share < max(BRIEF, 2 * TIE * jnp.finfo(share.dtype).eps))
     switched = _Memory(
-        steps + moving,
+        steps + 1,
         jax.tree.map(lambda x: x & ~sliding[:, None], played),
         midway,
         (brief + 1) * turning,
         jax.tree.map(lambda x, y: (x | y) & turning[:, None], circled, played),
     )
-    paused = _Memory(steps, tied, midway, brief, circled)
-    memory = jax.tree.map(
-        lambda x, y: jnp.where(midway if x.ndim == 2 else midway[:, None], x, y), paused, switched
-    )
+    memory = _by_state(midway, _Memory(steps, tied, midway, brief, circled), switched)
     moved = approach(strategies, aim, jnp.minimum(share, 1 - rest))
-    return moved, memory, jnp.where(midway, 1, rest / (1 - share))
+    return _by_state(moving, (moved, memory, jnp.where(midway, 1, rest / (1 - share))), loop)
+
+
+def _by_state(condition: Array, yes: T, no: T) -> T:
+    """`jnp.where` over trees of `[S, games]` and `[S, actions, games]`."""
+    return jax.tree.map(
+        lambda x, y: jnp.where(condition[:, None] if x.ndim == 3 else condition, x, y), yes, no
+    )
 
 
 def _caught_up(now: Array, at_aim: Array, tied: Array) -> Array:
@@ -157,7 +164,7 @@ def _equilibrium(payoffs: Array, tied: Legal, wanted: Array) -> Strategies:
     mixed = wanted & (largest(secured[0], 1) < -largest(secured[1], 1))
     return lax.cond(
         anywhere(mixed),
-        lambda: choose(mixed[:, None], Hard().equilibrium(payoffs, tied), pure),
+        lambda: _by_state(mixed, Hard().equilibrium(payoffs, tied), pure),
         lambda: pure,
     )
 
