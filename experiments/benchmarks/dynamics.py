@@ -45,7 +45,8 @@ def step_time(run, games, dynamics, horizon):
     path = call()
     assert path.ok.all()
     best = min(first_and_best(call, 1 if games.rewards.size > 2e4 else 5))
-    return best / path.steps.max() / path.ok.size
+    steps = max(path.steps.max(), len(path.times) - 1)  # a path without switches moves too
+    return best / steps / path.ok.size
 
 
 print("| Dynamic |", " | ".join(COLUMNS), "|\n|---|" + "--:|" * len(COLUMNS))
