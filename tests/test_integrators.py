@@ -50,6 +50,11 @@ def test_a_tie_that_rounding_has_missed_does_not_become_an_endless_spiral():
     assert_close(final.strategies, [np.array(x) for x in start.strategies], 1e-10)
 
 
+def test_a_tight_spiral_ties_the_actions_that_are_best_in_it_and_never_played():
+    game = br.Game.from_matrix([[1, 1, -1, -1], [1, 0, 1, -1], [-1, 0, 1, 1], [0, 0, -1, 1]])
+    assert_energy_law(br.run(game, FIXED, horizon=7, integrator=br.Exact(100_000)), 1e-12)
+
+
 def test_the_exact_path_is_the_same_whatever_is_recorded():
     """Until, in a tied game, rounding comes to decide between two of the true paths."""
     games = matrices(integers=1)

@@ -37,7 +37,7 @@ class _Memory(NamedTuple):
     tied: Legal  # actions known to be best, however rounding has drifted
     midway: Array  # [S, games]: whether a recorded time, and not a switch, ended the last move
     brief: Array  # [S, games]: how many of the last switches were brief
-    circled: Legal  # the actions aimed at in those
+    circled: Legal  # the actions that were best at one of those
 
 
 _Loop = tuple[Strategies, _Memory, Array]
@@ -134,7 +134,7 @@ def _switch(payoffs: Array, legal: Legal, loop: _Loop, moving: Array) -> _Loop:
         jax.tree.map(lambda x: x & ~sliding[:, None], played),
         midway,
         (brief + 1) * turning,
-        jax.tree.map(lambda x, y: (x | y) & turning[:, None], circled, played),
+        jax.tree.map(lambda x, y: (x | y) & turning[:, None], circled, tied),
     )
     memory = _by_state(midway, _Memory(steps, tied, midway, brief, circled), switched)
     moved = approach(strategies, aim, jnp.minimum(share, 1 - rest))
