@@ -1,6 +1,7 @@
 """Best-response dynamics in two-player zero-sum stochastic games."""
 
-from jaxbr import games, metrics, plot
+from jaxbr import games, metrics, plot, projections
+from jaxbr.design import Design, design
 from jaxbr.dynamics import (
     BestResponse,
     ClosedLoop,
@@ -32,6 +33,7 @@ __all__ = [
     "BestResponse",
     "ClosedLoop",
     "DeltaConverging",
+    "Design",
     "Dynamics",
     "Exact",
     "Explicit",
@@ -55,12 +57,14 @@ __all__ = [
     "Tile",
     "Trajectory",
     "asymptotic_value",
+    "design",
     "evaluate",
     "games",
     "load",
     "metrics",
     "open_loop_bound",
     "plot",
+    "projections",
     "run",
     "save",
     "solve",
