@@ -14,14 +14,14 @@ from jaxbr.dynamics import (
     open_loop_bound,
 )
 from jaxbr.game import Game
-from jaxbr.integrators import Exact, Explicit, Hybrid, Implicit, Integrator
+from jaxbr.integrators import Exact, Explicit, Hybrid, Implicit, Integrator, Smooth
 from jaxbr.io import load, save
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.names import Names
 from jaxbr.pytree import static
-from jaxbr.responses import Hard, Response
+from jaxbr.responses import Hard, Logit, Response
 from jaxbr.run import run
-from jaxbr.solvers.evaluate import evaluate
+from jaxbr.solvers.evaluate import evaluate, occupancy
 from jaxbr.solvers.limit import Limit, asymptotic_value
 from jaxbr.solvers.solve import Solution, solve
 from jaxbr.state import State
@@ -46,10 +46,12 @@ __all__ = [
     "Integrator",
     "Legal",
     "Limit",
+    "Logit",
     "Names",
     "OpenLoop",
     "Response",
     "SeparateBeliefs",
+    "Smooth",
     "Solution",
     "Sparse",
     "State",
@@ -62,6 +64,7 @@ __all__ = [
     "games",
     "load",
     "metrics",
+    "occupancy",
     "open_loop_bound",
     "plot",
     "projections",

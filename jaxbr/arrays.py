@@ -1,13 +1,17 @@
 """From what users pass to arrays of the right shape and precision."""
 
+import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxbr.faults import SUM_TOLERANCE, Fault
+from jaxbr.pytree import PyTree
+
+P = TypeVar("P", bound=PyTree)
 
 DISTORTION = 1e-4
 """How much of the payoff range rounding to float32 may change."""
@@ -54,6 +58,18 @@ def as_array(data: Any, name: str) -> Any:
         except (TypeError, ValueError, OverflowError):
             pass
     raise ValueError(f"{name} must hold real numbers, not {array.dtype.name}")
+
+
+def with_arrays(tree: P, dtype: np.dtype) -> P:
+    """The dynamic, or its response, with each number or list as one array."""
+    arrays = {}
+    for field in dataclasses.fields(tree):  # type: ignore[arg-type]
+        value = getattr(tree, field.name)
+        if isinstance(value, PyTree):
+            arrays[field.name] = with_arrays(value, dtype)
+        elif value is not None and not field.metadata:
+            arrays[field.name] = as_array(value, field.name).astype(dtype)
+    return tree.replace(**arrays)
 
 
 def precision(*data: Any) -> np.dtype:

@@ -29,9 +29,19 @@ def _total_jvp(axis: Axes, primals: tuple[Array], tangents: tuple[Array]) -> tup
     return total(*primals, axis), jnp.sum(*tangents, axis)
 
 
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
 def largest(x: Array, axis: Axes = 0) -> Array:
     least = np.array(-np.inf, x.dtype)
     return lax.reduce(x, least, lambda a, b: lax.select((b > a) | (b != b), b, a), _axes(axis))
+
+
+@largest.defjvp
+def _largest_jvp(axis: Axes, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    """Entries that tie share the derivative equally, as in `jnp.max`."""
+    (x,), (change,) = primals, tangents
+    top = largest(x, axis)
+    tied = x == jnp.expand_dims(top, axis)
+    return top, jnp.sum(jnp.where(tied, change, 0), axis) / total(tied.astype(x.dtype), axis)
 
 
 def smallest(x: Array, axis: Axes = 0) -> Array:

@@ -33,6 +33,11 @@ def _not_finite(x: Any) -> Any:
     return ~(abs(x) < np.inf)
 
 
+def positive(numbers: Any, axes: str, name: str) -> Fault:
+    wrong = ~((numbers > 0) & (numbers < np.inf))
+    return Fault(wrong, axes, name + " is {}, not a positive number", numbers)
+
+
 def game_faults(
     rewards: Array, transitions: Transitions, discount: Array, legal: Legal
 ) -> Iterator[Fault]:
@@ -73,6 +78,20 @@ def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
         yield Fault(
             abs(sums - 1) > SUM_TOLERANCE, "s", whose + " probabilities sum to {}, not 1", sums
         )
+
+
+def distribution_faults(start: Array) -> Iterator[Fault]:
+    yield Fault(start < 0, "s", "the start's probability is negative: {}", start)
+    sums = start.sum(-1)
+    yield Fault(
+        abs(sums - 1) > SUM_TOLERANCE, "", "the start's probabilities sum to {}, not 1", sums
+    )
+
+
+def count_faults(counts: tuple[Array, Array], legal: Legal) -> Iterator[Fault]:
+    for axes, count, allowed in zip(("sa", "sb"), counts, legal, strict=True):
+        yield Fault(_not_finite(count) | (count < 0), axes, "the count is {}, not 0 or more", count)
+        yield Fault((count > 0) & ~allowed, axes, "the count is {} for an illegal action", count)
 
 
 def value_faults(values: Array, axes: int) -> Iterator[Fault]:

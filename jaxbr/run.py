@@ -3,24 +3,23 @@
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbr.arrays import batch_shape, broadcast, is_traced, require
+from jaxbr.arrays import batch_shape, broadcast, is_traced, require, with_arrays
 from jaxbr.dynamics import Dynamics
-from jaxbr.dynamics.parameters import with_arrays
 from jaxbr.faults import faultless, refuse, strategy_faults
 from jaxbr.game import Game
 from jaxbr.integrators import Integrator
 from jaxbr.integrators.moves import at_target
-from jaxbr.matrix.payoffs import Strategies, energy
-from jaxbr.responses import Response
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.responses import Hard, Response
 from jaxbr.state import State, as_strategies, as_values
-from jaxbr.tile import Tile, over_games
+from jaxbr.tile import Tile, over_games, void
 from jaxbr.trajectory import Trajectory
 
 LATEST = 1e300
@@ -110,7 +109,7 @@ def _checked(
     for (*_, key), leaf in jax.tree.leaves_with_path(dynamics):
         parts[key.name] = leaf, (game.num_states,) * (key.name in dynamics.by_state)
     batch_shape(**parts)
-    faults = list(dynamics.faults(game, times))
+    faults = [*dynamics.response.faults(), *dynamics.faults(game, times)]
     refuse(faults, game.names)
     return dynamics, faultless(fault for fault in faults if is_traced(fault.where))
 
@@ -125,6 +124,8 @@ def _run(
     valid: Array,
     record: Record | None,
 ) -> tuple[Any, Array, State, Array]:
+    if isinstance(dynamics.response, Hard):
+        game, dynamics, start = _without_derivatives((game, dynamics, start))
     if start is None:
         start = _untimed(game, dynamics, dynamics.init(game))
 
@@ -134,7 +135,7 @@ def _run(
         state = State(strategies, values, time=None)
         final, (recorded, steps) = _follow(tile, dynamics, integrator, state, schedule, record)
         ok = valid & _finite(final)
-        recorded, final = jax.tree.map(partial(_void, ok), (recorded, final))
+        recorded, final = void(ok, (recorded, final))
         return recorded, steps, final, ok
 
     valid &= faultless([*game.faults(), *strategy_faults(start.strategies, game.legal)])
@@ -153,12 +154,14 @@ def _follow(
 ) -> tuple[State, tuple[Any, Array]]:
     """Scan over the legs. Their lengths are data, so every horizon shares one compilation."""
 
+    observe = jax.checkpoint(partial(_observe, record), prevent_cse=False)
+
     def run_leg(carry: tuple[State, Any], planned: tuple[Any, Array]) -> tuple[Any, Any]:
         leg, log_time = planned
         state, memory = integrator.follow(game, dynamics, *carry, leg)
         present = dynamics.at(game, log_time[None])
         steps = jnp.broadcast_to(jnp.atleast_2d(memory.steps).max(0), game.discount.shape)
-        return (state, memory), (_observe(present, state, record), steps)
+        return (state, memory), (observe(present, dynamics.response, state), steps)
 
     origin = schedule[1][:1]
     state = at_target(dynamics.at(game, origin), dynamics, state)
@@ -167,14 +170,15 @@ def _follow(
     return final, recorded
 
 
-def _observe(game: Tile, state: State, record: Record | None) -> Any:
+def _observe(record: Record | None, game: Tile, response: Response, state: State) -> Any:
     if record is not None:
         return jax.vmap(record, in_axes=-1, out_axes=-1)(Game(**vars(game)), state)
 
     def gaps(values: Array) -> Array:
         if values.ndim > 2:
             return jnp.stack([gaps(own) for own in values])
-        return energy(game.auxiliary(values), game.legal, state.strategies)
+        stage = response.scaled(1 - game.discount)
+        return stage.energy(game.auxiliary(values), game.legal, state.strategies)
 
     return {
         "values": state.values,
@@ -189,5 +193,14 @@ def _finite(state: State) -> Array:
     return jnp.stack(by_leaf).all(0)
 
 
-def _void(ok: Array, result: Array) -> Array:
-    return jnp.where(ok, result, jnp.nan) if jnp.issubdtype(result.dtype, jnp.inexact) else result
+@jax.custom_jvp
+def _without_derivatives(inputs: Any) -> Any:
+    return inputs
+
+
+@_without_derivatives.defjvp
+def _refuse_derivatives(*_: object) -> NoReturn:
+    raise TypeError(
+        "a run with Hard() responses cannot be differentiated: best responses jump, and automatic "
+        "differentiation would miss how the jumps move. Use response=Logit(temperature)."
+    )

@@ -1,15 +1,17 @@
-"""The state of a dynamic, and checks of the strategies and values that users pass."""
+"""The state of a dynamic, and checks of the strategies, values and responses that users pass."""
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbr.arrays import as_array, batch_shape, broadcast, normalized, require
+from jaxbr.arrays import as_array, batch_shape, broadcast, normalized, require, with_arrays
 from jaxbr.faults import refuse, strategy_faults, value_faults
 from jaxbr.game import Game
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.pytree import PyTree, static
+from jaxbr.responses import Response
 
 
 class State(PyTree):
@@ -38,6 +40,16 @@ def as_strategies(game: Game, strategies: Any) -> Strategies:
     batch_shape(game=(game.discount, ()), **parts)
     refuse(strategy_faults(pair, Legal(*(as_array(x, "legal") for x in game.legal))), game.names)
     return Strategies(*(jnp.asarray(normalized(x, game.dtype)) for x in pair))
+
+
+def as_response(game: Game, response: Response) -> Response:
+    """The response with valid parameters, in the game's precision, that batch against it."""
+    require(game=(game, Game), response=(response, Response))
+    response = with_arrays(response, game.dtype)
+    named = {at[-1].name: (x, ()) for at, x in jax.tree.leaves_with_path(response)}
+    batch_shape(game=(game.discount, ()), **named)
+    refuse(response.faults(), None)
+    return response
 
 
 def as_values(game: Game, values: Any, beliefs: tuple[int, ...] = ()) -> Array:

@@ -14,12 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbr.axes import total
 from jaxbr.faults import faultless, strategy_faults
 from jaxbr.game import Game
 from jaxbr.loops import in_tiles, tile_width
 from jaxbr.matrix.payoffs import Legal, Strategies
 from jaxbr.matrix.scale import to_unit
 from jaxbr.pytree import PyTree
+from jaxbr.responses import Hard, Response
 from jaxbr.transitions import Transitions, expect, probabilities
 
 T = TypeVar("T")
@@ -45,10 +47,25 @@ class Tile(PyTree):
     def playable(self) -> Array:
         return self.legal.rows[:, :, None] & self.legal.columns[:, None]
 
-    def normalized(self) -> tuple[Self, Array, Array]:
-        """The games with rewards in [−1, 1], and the centre and radius that restore them."""
-        rewards, centre, radius = to_unit(self.rewards, self.playable)
+    def normalized(self, response: Response = Hard()) -> tuple[Self, Array, Array]:
+        """The games with rewards in [−1, 1], and the centre and radius that restore them.
+
+        On that scale the response's temperature is at most 1.
+        """
+        warmth = jnp.ravel(response.warmth())
+        rewards, centre, radius = to_unit(self.rewards, self.playable, warmth)
         return self.replace(rewards=rewards), centre, radius
+
+    def lowered(self, level: Array) -> Self:
+        """The games with all values lower by `level`, and the same derivatives."""
+        # Rows sum to 1, but their derivatives need not sum to 0.
+        mass = total(probabilities(self.transitions), 3)
+        leak = (mass - lax.stop_gradient(mass)) * self.discount / (1 - self.discount)
+        return self.replace(rewards=(self.rewards - level) + level * leak)
+
+    def regularized(self, response: Response, strategies: Strategies) -> Self:
+        """The games whose rewards include what the players get from mixing as they do."""
+        return self.replace(rewards=response.regularized(self.rewards, strategies))
 
 
 def over_games(
@@ -56,12 +73,14 @@ def over_games(
     game: Game,
     *arguments: tuple[Any, Any],
     parameters: tuple[Any, Any] | None = None,
+    recompute: bool = False,
 ) -> T:
     """Apply `function(tile, *arguments, parameters)` to a batch, with results in its layout.
 
     Each argument comes with the number of axes that its leaves have for one game, or a tree of
     those numbers. The axes before them broadcast against the batch of games. A leaf of
-    `parameters` that has none stays unbroadcast, with a last axis of length 1.
+    `parameters` that has none stays unbroadcast, with a last axis of length 1. With `recompute`,
+    reverse mode calls the function again and stores nothing.
     """
     fields = Tile(game.rewards, game.transitions, game.discount, game.legal)
     always_tiled = len(jax.tree.leaves((fields, *(tree for tree, _ in arguments))))
@@ -98,20 +117,34 @@ def over_games(
 
     return jax.tree.map(
         lambda x: x.reshape(*batch, *x.shape[1:]) if batch else x[0],
-        in_tiles(compute, count, width, 0),
+        in_tiles(jax.checkpoint(compute) if recompute else compute, count, width, 0),
     )
 
 
 @partial(jax.jit, static_argnums=0)
-def measure(function: Callable[..., Array], game: Game, *arguments: Strategies | Array) -> Array:
-    """`over_games` for a function of strategies or values, with NaN where these are invalid."""
+def measure(function: Callable[..., Array], game: Game, *arguments: Any) -> Array:
+    """`over_games` for responses, strategies, values or counts, with NaN where any is invalid."""
     faults = list(game.faults())
     for argument in arguments:
         if isinstance(argument, Strategies):
             faults += strategy_faults(argument, game.legal)
+        elif isinstance(argument, Response):
+            faults += argument.faults()
 
     def voided(tile: Tile, valid: Array, *rest: Any) -> Array:
-        return function(tile, *rest) * jnp.where(valid, 1, jnp.nan).astype(game.dtype)
+        return void(valid, function(tile, *rest))
 
-    with_axes = ((x, 2 if isinstance(x, Strategies) else 1) for x in arguments)
-    return over_games(voided, game, (faultless(faults), 0), *with_axes)
+    def own_axes(argument: Any) -> int:
+        return 0 if isinstance(argument, Response) else 2 if isinstance(argument, tuple) else 1
+
+    return over_games(voided, game, (faultless(faults), 0), *((x, own_axes(x)) for x in arguments))
+
+
+def void(ok: Array, results: T) -> T:
+    """NaN in the games that are not `ok`. It multiplies, so that their derivatives are NaN too."""
+
+    def voided(x: Array) -> Array:
+        inexact = jnp.issubdtype(x.dtype, jnp.inexact)
+        return x * jnp.where(ok, 1, jnp.nan).astype(x.dtype) if inexact else x
+
+    return jax.tree.map(voided, results)

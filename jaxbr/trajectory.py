@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from jax import Array
 
+from jaxbr.arrays import as_array, is_traced
+from jaxbr.axes import largest
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.names import Names
 from jaxbr.pytree import PyTree, static, untraced
@@ -46,21 +48,22 @@ class Trajectory(PyTree):
         """δ(t), `[..., T]`."""
         return self._get("discount")
 
-    def worst(self, by_state: Any) -> np.ndarray:
-        """The largest of `by_state[..., T, S]` over states and beliefs, `[..., T]`, on the host."""
-        return np.asarray(by_state).reshape(*self.steps.shape, -1).max(-1)
+    def worst(self, by_state: Any) -> Any:
+        """The largest of `by_state[..., T, S]` over states and beliefs, `[..., T]`."""
+        flat = as_array(by_state, "by_state").reshape(*self.steps.shape, -1)
+        return largest(flat, flat.ndim - 1) if is_traced(flat) else flat.max(-1)
 
-    def error(self, values: Any) -> np.ndarray:
+    def error(self, values: Any) -> Any:
         """The worst |u − values|, given `values[..., S]` such as a solution's."""
-        values, own = np.asarray(values), self.values.shape[self.ok.ndim :]
+        values, own = as_array(values, "values"), self.values.shape[self.ok.ndim :]
         fits = (self.ok.shape[i:] + own[-1:] for i in range(self.ok.ndim + 1))
         if values.shape not in fits:
             raise ValueError(
                 f"the values have shape {values.shape}, but the run's have "
                 f"{self.final.values.shape}: they are not of the same games"
             )
-        spread = np.expand_dims(values, tuple(range(-len(own), -1)))
-        return self.worst(abs(np.asarray(self.values) - spread))
+        spread = values[..., *[None] * (len(own) - 1), :]
+        return self.worst(abs(as_array(self.values, "values") - spread))
 
     def _get(self, name: str) -> Any:
         if not isinstance(self.recorded, dict) or name not in self.recorded:

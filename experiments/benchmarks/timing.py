@@ -16,6 +16,11 @@ def seconds(call):
     return time.perf_counter() - start
 
 
+def best_of_each(calls, repeats):
+    """The fastest time of each call. They take turns, so that a busy spell slows them alike."""
+    return [min(times) for times in zip(*([*map(seconds, calls)] for _ in range(repeats + 1)), strict=True)]
+
+
 def first_and_best(call, repeats=5):
     """The first call, which compiles, and the fastest of those that follow."""
     return seconds(call), min(seconds(call) for _ in range(repeats))

@@ -11,11 +11,11 @@ from jax import Array
 
 from jaxbr.faults import Fault
 from jaxbr.game import Game
-from jaxbr.integrators import Implicit, Integrator
+from jaxbr.integrators import Implicit, Integrator, Smooth
 from jaxbr.integrators.base import Timescale
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.pytree import PyTree
-from jaxbr.responses import Hard, Response
+from jaxbr.responses import Hard, Logit, Response
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
@@ -42,7 +42,7 @@ class Dynamics(PyTree, ABC):
 
     def integrator(self) -> Integrator:
         """The one that `run` uses unless told otherwise."""
-        return Implicit()
+        return Smooth() if isinstance(self.response, Logit) else Implicit()
 
     def faults(self, game: Game, times: np.ndarray) -> Iterator[Fault]:
         """What would make these parameters invalid for a run through `times`."""

@@ -3,7 +3,7 @@
 from jax import Array
 
 from jaxbr.dynamics.base import Dynamics
-from jaxbr.integrators import Hybrid, Implicit, Integrator
+from jaxbr.integrators import Hybrid, Integrator
 from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
@@ -23,4 +23,4 @@ class BestResponse(Dynamics):
         return state.values
 
     def integrator(self) -> Integrator:
-        return Hybrid() if isinstance(self.response, Hard) else Implicit()
+        return Hybrid() if isinstance(self.response, Hard) else super().integrator()

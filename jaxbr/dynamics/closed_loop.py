@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 
 from jaxbr.dynamics.base import Dynamics
-from jaxbr.dynamics.parameters import Schedule, of_log_time, positive, tabulate
-from jaxbr.faults import Fault
+from jaxbr.dynamics.schedules import Schedule, of_log_time, tabulate
+from jaxbr.faults import Fault, positive
 from jaxbr.game import Game
 from jaxbr.matrix.payoffs import expected_payoff
 from jaxbr.pytree import static

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxbr.dynamics.closed_loop import ClosedLoop
-from jaxbr.dynamics.parameters import Schedule, of_log_time, tabulate
+from jaxbr.dynamics.schedules import Schedule, of_log_time, tabulate
 from jaxbr.faults import Fault
 from jaxbr.game import Game
 from jaxbr.pytree import static

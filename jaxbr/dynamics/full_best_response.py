@@ -20,5 +20,5 @@ class FullBestResponse(OpenLoop):
     """
 
     def payoffs(self, game: Tile, state: State) -> Array:
-        _, values = best_replies(game, state.strategies, guess=state.values)
-        return jnp.stack([game.auxiliary(own) for own in values])
+        replies = best_replies(game, self.response, state.strategies, guess=state.values)
+        return jnp.stack([game.auxiliary(values) for values, _ in replies])

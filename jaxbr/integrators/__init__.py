@@ -5,5 +5,6 @@ from jaxbr.integrators.exact import Exact, Hybrid
 from jaxbr.integrators.explicit import Explicit
 from jaxbr.integrators.implicit import Implicit
 from jaxbr.integrators.rounds import Rounds
+from jaxbr.integrators.smooth import Smooth
 
-__all__ = ["Exact", "Explicit", "Hybrid", "Implicit", "Integrator", "Rounds"]
+__all__ = ["Exact", "Explicit", "Hybrid", "Implicit", "Integrator", "Rounds", "Smooth"]

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
+from jaxbr import adjoint
 from jaxbr.integrators.base import MOST_STEPS, Flow, Integrator, Plan, check_step, sample_times
-from jaxbr.integrators.moves import approach, at_target, compensated_sum
+from jaxbr.integrators.moves import approach, at_target, compensated_sum, reply, target
 from jaxbr.pytree import static
 from jaxbr.state import State
 from jaxbr.tile import Tile
@@ -60,14 +61,14 @@ class Explicit(Integrator):
             now, span = jnp.log1p(time), jnp.log1p(leg.length / (1 + time))
             present = dynamics.at(game, now)
             payoffs = dynamics.payoffs(present, state)
-            aim = dynamics.response.reply(payoffs, game.legal, state.strategies)
+            aim = reply(present, dynamics, state, payoffs)
             moved = state.replace(strategies=approach(state.strategies, aim, share))
             if dynamics.timescale != "slow":
                 return at_target(present, dynamics, moved), dropped
-            drift = dynamics.target(present, state, payoffs) - state.values
+            drift = target(present, dynamics, state, payoffs) - state.values
             change = -jnp.expm1(-dynamics.pace(now + span / 2) * span) * drift
             values, dropped = compensated_sum(state.values, change, dropped)
             return moved.replace(values=values), dropped
 
-        state, dropped = lax.fori_loop(0, leg.steps, step, (state, memory.dropped))
+        state, dropped = adjoint.repeat(leg.steps, step, (state, memory.dropped))
         return state, _Memory(memory.steps + leg.steps, dropped)

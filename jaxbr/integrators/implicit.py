@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbr import adjoint
 from jaxbr.axes import largest, smallest
 from jaxbr.integrators.base import (
     Flow,
@@ -17,10 +18,11 @@ from jaxbr.integrators.base import (
     onset,
     sample_times,
 )
-from jaxbr.integrators.moves import abandon, anticipated, approach, at_target
+from jaxbr.integrators.moves import abandon, anticipated, approach, at_target, target
 from jaxbr.loops import anywhere, choose
-from jaxbr.matrix.payoffs import regret
+from jaxbr.matrix.payoffs import Strategies
 from jaxbr.pytree import static
+from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
@@ -30,6 +32,8 @@ LONGEST = 0.4  # in ∫rate; beyond 0.5, extrapolating the values is unstable on
 SHORTEST = 1e-12  # in log time: a spiral that is briefer cannot move the values
 PATIENCE = 2048  # steps between looks at whether a game has come to rest
 NOISE = 64  # the roundings by which a game at rest may still seem to move
+FOREVER = 1e30  # as good as an infinite time, and safe to multiply by zero
+FORGOTTEN = 40  # e to the minus this is below one rounding
 GAUSS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 
 
@@ -54,6 +58,7 @@ class _Past(NamedTuple):
     payoffs: Array  # at the present state
     forcing: Array  # one step ago
     elapsed: Array  # ∫rate over that step
+    aim: Strategies | None  # of that step, as a guess for the next
 
 
 class _Memory(NamedTuple):
@@ -93,41 +98,63 @@ class Implicit(Integrator):
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
         zeros = jnp.zeros_like(state.values)
-        past = _Past(dynamics.payoffs(dynamics.at(game, log_time), state), zeros, zeros)
+        aim = None if isinstance(dynamics.response, Hard) else state.strategies
+        past = _Past(dynamics.payoffs(dynamics.at(game, log_time), state), zeros, zeros, aim)
         since = jnp.zeros_like(self._length(dynamics, log_time, log_time, log_time))
         resting = jnp.zeros(zeros.shape[-1], bool)
         return _Memory(since.astype(np.int32), since, resting, state.values, past)
 
+    def resume(
+        self, game: Tile, dynamics: Flow, state: State, memory: _Memory, now: Array, moved: Array
+    ) -> _Memory:
+        """The memory, after something else has `moved` some games to `state`."""
+        past = self.init(game, dynamics, state, now).past
+        return memory._replace(past=choose(moved, past, memory.past))
+
     def follow(
-        self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: _Leg
+        self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: _Leg, covered: Any = 0
     ) -> tuple[State, _Memory]:
+        """`covered` is the log time of this leg that each game has behind it already."""
+        leg = lax.stop_gradient(leg)
+        # Under `vmap`, JAX can guard a lone clock itself, but would also guard every checkpoint.
+        lone = memory.since.size == 1 and isinstance(dynamics.response, Hard)
+
         def active(memory: _Memory, done: Array) -> Array:
             return (done < leg.span) & (memory.steps < int(self.most_steps))
 
         def unfinished(loop: _Loop) -> Array:
             _, memory, done = loop
-            return active(memory, done).any() & anywhere(active(memory, done) & ~memory.resting)
+            moving = anywhere(active(memory, done) & ~memory.resting)
+            return active(memory, done).any() & moving if lone else moving
 
         def step(loop: _Loop) -> _Loop:
             state, memory, done = loop
+            done, since = lax.stop_gradient((done, memory.since))
             now, left = leg.start + done, leg.span - done
-            longest = self._length(dynamics, now, memory.since, leg.age + done)
+            longest = self._length(lax.stop_gradient(dynamics), now, since, leg.age + done)
+            if dynamics.timescale == "slow" and not isinstance(dynamics.response, Hard):
+                longest = jnp.minimum(longest, _ramp(memory.steps))
             count = jnp.ceil(left / longest - 1e-3)
             end = jnp.where(count > 1, done + left / count, leg.span)
-            time = jnp.exp(now) * jnp.expm1(end - done)  # infinite is as good as exact
-            tick = _Tick(now, end - done, time, self._damping(dynamics, memory.since))
+            time = jnp.fmin(jnp.exp(now) * jnp.expm1(end - done), FOREVER)
+            tick = _Tick(now, end - done, time, self._damping(dynamics, since))
             state, past = _advance(game, dynamics, state, memory.past, tick)
-            memory = memory._replace(steps=memory.steps + 1, since=memory.since + time, past=past)
+            memory = memory._replace(
+                steps=memory.steps + 1, since=jnp.minimum(since + time, FOREVER), past=past
+            )
             if dynamics.at(game, now) is game:  # a game that changes has no rest point
                 due = active(loop[1], done) & (memory.steps % PATIENCE == 0)
-                looked = partial(_look_for_rest, game, dynamics, state, memory, due)
-                resting, seen = lax.cond(due.any(), looked, lambda: (memory.resting, memory.seen))
+                looked = partial(
+                    _look_for_rest, *lax.stop_gradient((game, dynamics, state, memory)), due
+                )
+                unchanged = memory.resting, lax.stop_gradient(memory.seen)
+                resting, seen = lax.cond(anywhere(due), looked, lambda: unchanged)
                 memory = memory._replace(resting=resting, seen=seen)
             moved = state, memory, end
-            return moved if done.size == 1 else choose(active(loop[1], done), moved, loop)
+            return moved if lone else choose(active(loop[1], done), moved, loop)
 
-        start = state, memory, jnp.zeros_like(memory.since)
-        state, memory, done = lax.while_loop(unfinished, step, start)
+        start = state, memory, jnp.zeros_like(memory.since) + covered
+        state, memory, done = adjoint.while_loop(unfinished, step, start, _with_known_aim)
         return abandon((done < leg.span) & ~memory.resting, state), memory
 
     def _turn(self, dynamics: Flow, since: Array) -> Array:
@@ -138,6 +165,7 @@ class Implicit(Integrator):
 
         Their random walk overtakes it once step·e^(1.5·t) is of order 1, however short the step.
         """
+        since = jnp.minimum(since, FORGOTTEN / dynamics.speed())
         swamped = self.step * jnp.exp(1.5 * (dynamics.speed() * since - SPIRAL))
         return DAMPING * jnp.maximum(dynamics.speed() * self._turn(dynamics, since), swamped)
 
@@ -158,6 +186,16 @@ class Implicit(Integrator):
         return jnp.fmin(jnp.maximum(in_log_time(self._turn(dynamics, since)), SHORTEST), values)
 
 
+def _ramp(steps: Array) -> Array:
+    """The first step has no past to extrapolate from, so it is short even if the spiral is over."""
+    return 0.004 * jnp.exp2(jnp.minimum(steps, 8))
+
+
+def _with_known_aim(before: _Loop, after: _Loop) -> _Loop:
+    state, memory, done = before
+    return state, memory._replace(past=memory.past._replace(aim=after[1].past.aim)), done
+
+
 def _advance(
     game: Tile, dynamics: Flow, state: State, past: _Past, tick: _Tick
 ) -> tuple[State, _Past]:
@@ -168,24 +206,29 @@ def _advance(
         # The decay at rate 1−δ is exact, and the rest is extrapolated (Adams–Bashforth), unless
         # the last step was too short to extrapolate from.
         elapsed = span * sum(dynamics.pace(now + float(node) * span) for node in GAUSS) / 2
-        decay, ratio = 1 - earlier.discount, elapsed / past.elapsed
-        drift = dynamics.target(earlier, state, before) - state.values
-        trend = (drift + decay * state.values - past.forcing) * jnp.where(ratio < 4, ratio / 2, 0)
+        decay, usable = 1 - earlier.discount, elapsed < 4 * past.elapsed
+        ratio = jnp.where(usable, elapsed / jnp.where(usable, past.elapsed, 1), 0)
+        drift = target(earlier, dynamics, state, before) - state.values
+        trend = (drift + decay * state.values - past.forcing) * ratio / 2
         forcing = drift + (1 - game.discount) * state.values
         change = -jnp.expm1(-decay * elapsed) / decay * (drift + trend)
         state = state.replace(values=state.values + change)
         payoffs = dynamics.payoffs(game, state)
-        past = _Past(payoffs, forcing, jnp.broadcast_to(elapsed, forcing.shape))
+        past = _Past(payoffs, forcing, jnp.broadcast_to(elapsed, forcing.shape), past.aim)
 
     # Strategies respond to the state (back·now + next) / (1 + back). With back = e^−Δt that is
     # the midpoint rule on the clock eᵗ, on which a fixed game conserves eᵗ·w. Once the spiral is
     # too tight for the steps it would gain energy, so they lean to the backward rule, which cannot.
     time = jnp.atleast_2d(dynamics.speed() * time)
     share, back = -jnp.expm1(-time), jnp.exp(-time - jnp.maximum(DAMPING * time, damping))
-    between = payoffs + (back / (1 + back))[:, None, None] * (before - payoffs)
-    aim = dynamics.response.equilibrium(
-        anticipated(between, state.strategies, share / (1 + back)), game.legal
+    lag = back / (1 + back)
+    between = payoffs + lag[:, None, None] * (before - payoffs)
+    response = dynamics.response.scaled(
+        1 - game.discount - lag * (earlier.discount - game.discount)
     )
+    ahead = anticipated(between, state.strategies, share / (1 + back))
+    aim = response.equilibrium(ahead, game.legal, past.aim)
+    past = past._replace(aim=past.aim and lax.stop_gradient(aim))
     state = state.replace(strategies=approach(state.strategies, aim, share))
 
     if dynamics.timescale != "slow":
@@ -203,12 +246,16 @@ def _look_for_rest(
         return largest(abs(x), tuple(range(x.ndim - 1)))
 
     payoffs = dynamics.payoffs(game, state)
-    motion = size(regret(payoffs, game.legal, state.strategies))
+    response = dynamics.response.scaled(1 - game.discount)
+    motion = size(response.unrest(payoffs, game.legal, state.strategies))
     if dynamics.timescale == "slow":
         # The drift is only 1−δ times the error, so the way made since the last look counts too.
         decayed = -jnp.expm1(-(1 - game.discount) * PATIENCE * memory.past.elapsed)
-        motion += size(dynamics.target(game, state, payoffs) - state.values)
+        motion += size(target(game, dynamics, state, payoffs) - state.values)
         motion += size(jnp.where(decayed > 0, (state.values - memory.seen) / decayed, 0))
-    scale = size(payoffs) + (1 - game.discount) * size(game.rewards)
+        if not isinstance(response, Hard):  # derivatives go on moving in a game that starts at rest
+            forgotten = (1 - game.discount) * memory.steps * memory.past.elapsed
+            motion += jnp.where(size(forgotten) < FORGOTTEN, jnp.inf, 0)
+    scale = size(payoffs) + (1 - game.discount) * size(game.rewards) + jnp.ravel(response.warmth())
     resting = ~(motion > NOISE * jnp.finfo(scale.dtype).eps * scale)
     return choose(due, (resting, state.values), (memory.resting, memory.seen))

@@ -6,18 +6,32 @@ from jax import Array
 
 from jaxbr.axes import total
 from jaxbr.integrators.base import Flow
-from jaxbr.loops import choose
 from jaxbr.matrix.payoffs import Strategies, column_payoffs, row_payoffs, views
 from jaxbr.state import State
-from jaxbr.tile import Tile
+from jaxbr.tile import Tile, void
 
 
 def approach(strategies: Strategies, aim: Strategies, share: Array) -> Strategies:
     """Move `share[S, games]` of the way to `aim`. With 1 − e^−Δt, that solves ẋ = aim − x."""
     share = jnp.atleast_2d(share)[:, None]
-    moved = (x + share * (y - x) for x, y in zip(strategies, aim, strict=True))
-    # Short steps round off the large probabilities' gains, and their sum would drift from 1.
-    return Strategies(*(x * (2 - total(x, 1)[:, None]) for x in moved))
+    return renormalized(jax.tree.map(lambda x, y: x + share * (y - x), strategies, aim))
+
+
+def renormalized(strategies: Strategies) -> Strategies:
+    """Short steps round off the large probabilities' gains, and their sum would drift from 1."""
+    return Strategies(*(x * (2 - total(x, 1)[:, None]) for x in strategies))
+
+
+def reply(game: Tile, dynamics: Flow, state: State, payoffs: Array) -> Strategies:
+    """b(x) in the auxiliary games `payoffs`."""
+    return dynamics.response.scaled(1 - game.discount).reply(payoffs, game.legal, state.strategies)
+
+
+def target(game: Tile, dynamics: Flow, state: State, payoffs: Array) -> Array:
+    """The values' target, in games whose rewards include what the players get from mixing."""
+    response, strategies = dynamics.response, state.strategies
+    payoffs = response.scaled(1 - game.discount).regularized(payoffs, strategies)
+    return dynamics.target(game.regularized(response, strategies), state, payoffs)
 
 
 def anticipated(payoffs: Array, strategies: Strategies, share: Array) -> Array:
@@ -41,7 +55,7 @@ def at_target(game: Tile, dynamics: Flow, state: State) -> State:
     """The state with its values set to their target, if the dynamic keeps them there."""
     if dynamics.timescale != "instant":
         return state
-    return state.replace(values=dynamics.target(game, state, dynamics.payoffs(game, state)))
+    return state.replace(values=target(game, dynamics, state, dynamics.payoffs(game, state)))
 
 
 def compensated_sum(large: Array, small: Array, dropped: Array) -> tuple[Array, Array]:
@@ -53,4 +67,4 @@ def compensated_sum(large: Array, small: Array, dropped: Array) -> tuple[Array, 
 
 def abandon(where: Array, state: State) -> State:
     """The state with NaN in the games that could not be followed."""
-    return choose(~where, state, jax.tree.map(lambda _: jnp.nan, state))
+    return void(~where, state)

@@ -4,14 +4,15 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
+from jaxbr import adjoint
 from jaxbr.axes import total
 from jaxbr.integrators.base import MOST_STEPS, Flow, Integrator, Plan, check_steady, sample_times
-from jaxbr.integrators.moves import compensated_sum
+from jaxbr.integrators.moves import compensated_sum, reply, target
 from jaxbr.integrators.ties import centred, nearly_best
-from jaxbr.matrix.payoffs import Legal, Strategies
-from jaxbr.responses import Hard, Response
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
@@ -48,20 +49,21 @@ class Rounds(Integrator):
         def play(_: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
             state, counts = carry
             payoffs = dynamics.payoffs(game, state)
-            played = _reply(dynamics.response, payoffs, game.legal, state.strategies)
+            played = _reply(game, dynamics, state, payoffs)
             counts = tuple(
                 compensated_sum(count, action, dropped)
                 for (count, dropped), action in zip(counts, played, strict=True)
             )
             frequencies = Strategies(*(count / total(count, 1)[:, None] for count, _ in counts))
             state = state.replace(strategies=frequencies)
-            return state.replace(values=dynamics.target(game, state, payoffs)), counts
+            return state.replace(values=target(game, dynamics, state, payoffs)), counts
 
-        state, counts = lax.fori_loop(0, leg, play, (state, memory.counts))
+        state, counts = adjoint.repeat(leg, play, (state, memory.counts))
         return state, _Memory(memory.steps + leg, counts)
 
 
-def _reply(response: Response, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
-    if isinstance(response, Hard):  # ties are common here, and rounding must not decide them
-        payoffs, legal = 0 * payoffs, nearly_best(centred(payoffs, legal), legal, strategies, TIE)
-    return response.reply(payoffs, legal, strategies)
+def _reply(game: Tile, dynamics: Flow, state: State, payoffs: Array) -> Strategies:
+    if isinstance(dynamics.response, Hard):  # ties are common, and rounding must not decide them
+        best = nearly_best(centred(payoffs, game.legal), game.legal, state.strategies, TIE)
+        game, payoffs = game.replace(legal=best), 0 * payoffs
+    return reply(game, dynamics, state, payoffs)

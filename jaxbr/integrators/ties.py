@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbr.axes import largest, smallest
-from jaxbr.matrix.payoffs import Legal, Strategies, column_payoffs, row_payoffs
+from jaxbr.matrix.payoffs import Legal, Strategies, column_payoffs, own_gains, row_payoffs
 
 
 def centred(payoffs: Array, legal: Legal) -> Array:
@@ -15,10 +15,8 @@ def centred(payoffs: Array, legal: Legal) -> Array:
 
 def gains(payoffs: Array, legal: Legal, strategies: Strategies) -> tuple[Array, Array]:
     """What each action earns its own player: −∞ if it is illegal."""
-    return (
-        jnp.where(legal.rows, row_payoffs(payoffs, strategies), -jnp.inf),
-        jnp.where(legal.columns, -column_payoffs(payoffs, strategies), -jnp.inf),
-    )
+    row, column = own_gains(payoffs, strategies)
+    return jnp.where(legal.rows, row, -jnp.inf), jnp.where(legal.columns, column, -jnp.inf)
 
 
 def nearly_best(payoffs: Array, legal: Legal, strategies: Strategies, roundings: int) -> Legal:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbr.axes import largest, smallest, total
 
@@ -37,6 +37,11 @@ def column_payoffs(payoffs: Array, strategies: Strategies) -> Array:
     return total(strategies.row[:, :, None] * views(payoffs)[1], 1)
 
 
+def own_gains(payoffs: Array, strategies: Strategies) -> tuple[Array, Array]:
+    """What each action earns its own player."""
+    return row_payoffs(payoffs, strategies), -column_payoffs(payoffs, strategies)
+
+
 def expected_payoff(payoffs: Array, strategies: Strategies) -> Array:
     """f(x)."""
     return total(strategies.row * row_payoffs(payoffs, strategies), 1)
@@ -51,8 +56,12 @@ def guarantees(payoffs: Array, legal: Legal, strategies: Strategies) -> tuple[Ar
 
 def energy(payoffs: Array, legal: Legal, strategies: Strategies) -> Array:
     """w(x) = max f(·, x²) − min f(x¹, ·)."""
-    floor, ceiling = guarantees(payoffs, legal, strategies)
-    return jnp.maximum(ceiling - floor, 0)  # negative only by rounding
+    return gap(*guarantees(payoffs, legal, strategies))
+
+
+def gap(floor: Array, ceiling: Array) -> Array:
+    """Their difference. It is negative only by rounding, so clipping it leaves its derivatives."""
+    return (ceiling - floor) - lax.stop_gradient(jnp.minimum(ceiling - floor, 0))
 
 
 def regret(payoffs: Array, legal: Legal, strategies: Strategies) -> Array:

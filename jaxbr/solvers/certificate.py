@@ -4,28 +4,32 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbr.axes import largest, smallest, total
-from jaxbr.matrix.payoffs import Strategies, guarantees
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.responses import Response
 from jaxbr.tile import Tile
 from jaxbr.transitions import probabilities
 
 
-def bounds(game: Tile, strategies: Strategies, values: Array) -> tuple[Array, Array]:
+def bounds(
+    game: Tile, response: Response, strategies: Strategies, values: Array
+) -> tuple[Array, Array]:
     """The least that x¹ wins and the most that x² loses in a normalized game, `[S, games]`.
 
     Let g be what x¹ guarantees in the auxiliary games of any u. Each later stage gains at least
     min(g − u) on u, so against every reply x¹ wins at least g + δ/(1−δ)·min(g − u). The
     column player's bound mirrors it. Both are tight when u is the value plus any constant.
     """
-    floor, ceiling = guarantees(game.auxiliary(values), game.legal, strategies)
+    stage = response.scaled(1 - game.discount)
+    floor, ceiling = stage.guarantees(game.auxiliary(values), game.legal, strategies)
     later = game.discount / (1 - game.discount)
-    margin = _rounding(game, values) / (1 - game.discount)
+    margin = _rounding(game, stage.warmth(), values) / (1 - game.discount)
     return (
         floor + later * smallest(floor - values) - margin,
         ceiling + later * largest(ceiling - values) + margin,
     )
 
 
-def _rounding(game: Tile, values: Array) -> Array:
+def _rounding(game: Tile, warmth: Array | float, values: Array) -> Array:
     """A worst case for the error in g − u, counting one rounding per nonzero term of each sum."""
     unit = jnp.finfo(values.dtype).eps / 2
     chance = probabilities(game.transitions)
@@ -40,4 +44,8 @@ def _rounding(game: Tile, values: Array) -> Array:
     in_future = leak + unit * (2 * successors + 2 * actions + 4)
     in_stage = unit * (2 * actions + 20)
     in_discount = unit * (game.discount > 0)  # so that the bounds also fit δ as it was typed
-    return in_future * largest(jnp.abs(values)) + in_stage * (1 - game.discount) + in_discount
+    size = largest(jnp.abs(values))
+    # An entropy and a soft maximum, each of a few roundings a term, and their sum with the payoff.
+    in_entropy = unit * (warmth * (4 * actions + 24) * (1 + jnp.log(actions)))
+    in_entropy += unit * 4 * (size + 1 - game.discount) * (warmth > 0)
+    return in_future * size + in_stage * (1 - game.discount) + in_discount + in_entropy

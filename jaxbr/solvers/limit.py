@@ -75,8 +75,8 @@ def _limit_tile(game: Tile, valid: Array) -> Limit:
 
     def certify(rung: Array) -> tuple[Array, Array]:
         discounted = game.replace(discount=jnp.where(valid, 1 - rung, 0))
-        found = newton(discounted, lambda payoffs: Hard().equilibrium(payoffs, game.legal))
-        lower, upper = bounds(discounted, found.strategies, found.values)
+        found = newton(discounted, Hard())
+        lower, upper = bounds(discounted, Hard(), found.strategies, found.values)
         return jnp.fmax(lower, -1 - 2 * number.eps), jnp.fmin(upper, 1 + 2 * number.eps)
 
     lower, upper = lax.map(certify, rungs)  # [rungs, S, games]

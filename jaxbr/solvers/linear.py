@@ -29,7 +29,12 @@ def discounted_sum(
         return jax.vmap(partial(_iterative, tolerance=tolerance), -1, -1)(chain, discount, stage)
     matrix = jnp.eye(states, dtype=stage.dtype)[..., None] - discount * dense(chain, states, 1)
     if states <= FEW_STATES and stage.shape[-1] > 1:
-        return _eliminate(matrix, stage)
+        return lax.custom_linear_solve(
+            lambda values: (matrix * values).sum(1),
+            stage,
+            lambda _, right: _eliminate(matrix, right),
+            lambda _, right: _eliminate(matrix.swapaxes(0, 1), right),
+        )
     return jnp.linalg.solve(jnp.moveaxis(matrix, -1, 0), stage.T[..., None])[..., 0].T
 
 

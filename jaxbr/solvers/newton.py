@@ -19,8 +19,9 @@ from jax import Array, lax
 
 from jaxbr.axes import largest, smallest
 from jaxbr.loops import choose
-from jaxbr.matrix.payoffs import Strategies, expected_payoff
-from jaxbr.solvers.evaluate import accumulate
+from jaxbr.matrix.payoffs import Strategies
+from jaxbr.responses import Response
+from jaxbr.solvers.evaluate import accumulate, earnings
 from jaxbr.tile import Tile
 
 FIRST_REACH, GROWTH, SHRINKAGE = 8, 2, 5
@@ -52,12 +53,17 @@ class _Search(NamedTuple):
 
 
 def newton(
-    game: Tile, improve: Callable[[Array], Strategies], guess: Array | None = None
+    game: Tile,
+    response: Response,
+    improve: Callable[[Array], Strategies] | None = None,
+    guess: Array | None = None,
 ) -> Iterate:
-    """The fixed point of a normalized game, where `improve` chooses strategies given payoffs.
+    """The fixed point of a normalized game, where play is in equilibrium in the auxiliary games.
 
-    A `guess` is trusted to be near it, so the first step from there has full reach.
+    `improve` chooses other strategies, given those games. A `guess` is trusted
+    to be near the fixed point, so the first step from there has full reach.
     """
+    stage = response.scaled(1 - game.discount)
     eps = jnp.finfo(game.rewards.dtype).eps
 
     def attempt(search: _Search) -> Iterate:
@@ -68,8 +74,12 @@ def newton(
             current.values + accumulate(shortened, current.strategies, residual, FORCING)
         )
         payoffs = game.auxiliary(values)
-        strategies = improve(payoffs)
-        residual = _centred(expected_payoff(payoffs, strategies) - values)
+        strategies = (
+            improve(payoffs)
+            if improve
+            else stage.equilibrium(payoffs, game.legal, current.strategies)
+        )
+        residual = _centred(earnings(game, response, payoffs, strategies) - values)
         return Iterate(values, strategies, residual, largest(residual))
 
     def step(search: _Search) -> _Search:

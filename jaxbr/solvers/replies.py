@@ -4,30 +4,33 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbr.matrix.payoffs import Strategies
-from jaxbr.responses import Hard
-from jaxbr.solvers.newton import Iterate, newton
-from jaxbr.tile import Tile
+from jaxbr.responses import Response
+from jaxbr.solvers.newton import newton
+from jaxbr.solvers.sensitivity import optimal_play
+from jaxbr.tile import Tile, void
 
 
 def best_replies(
-    game: Tile, strategies: Strategies, guess: Array | None = None
-) -> tuple[Strategies, list[Array]]:
-    """The replies, and the values of each up to a constant; NaN where none is found.
+    game: Tile, response: Response, strategies: Strategies, guess: Array | None = None
+) -> list[tuple[Array, Strategies]]:
+    """As each player replies: the values, up to a constant, and both strategies. NaN on failure.
 
-    With one player fixed, Newton's method is policy iteration. The replies are optimal, so they
-    are held still under differentiation.
+    With one player fixed, Newton's method is policy iteration.
     """
-    (unit, _, radius), fixed, guess = lax.stop_gradient((game.normalized(), strategies, guess))
-    if guess is not None:
-        guess = guess / jnp.where(radius > 0, radius, 1)
+    still, own, given, guess = lax.stop_gradient((game, response, strategies, guess))
+    unit, centre, radius = still.normalized(own)
+    shrink = 1 / jnp.where(radius > 0, radius, 1)
+    stage = own.scaled(shrink * (1 - unit.discount))
 
-    def search(player: str) -> Iterate:
+    def against(fixed: str) -> tuple[Array, Strategies]:
         def improve(payoffs: Array) -> Strategies:
-            reply = getattr(Hard().reply(payoffs, unit.legal, fixed), player)
-            return fixed._replace(**{player: reply})
+            return stage.reply(payoffs, unit.legal, given)._replace(
+                **{fixed: getattr(given, fixed)}
+            )
 
-        return newton(unit, improve, guess)
+        found = newton(unit, own.scaled(shrink), improve, None if guess is None else guess * shrink)
+        centred = game.replace(rewards=game.rewards - centre)
+        optimal = optimal_play(fixed, centred, response, strategies, radius * found.values)
+        return void(found.settled, optimal)
 
-    found = [search(player) for player in Strategies._fields]
-    replies = (jnp.where(x.settled, x.strategies[i], jnp.nan) for i, x in enumerate(found))
-    return Strategies(*replies), [jnp.where(x.settled, radius * x.values, jnp.nan) for x in found]
+    return [against("column"), against("row")]

@@ -1,14 +1,13 @@
 """Values and optimal strategies, with a certificate."""
 
+import math
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from jaxbr.arrays import require
 from jaxbr.axes import largest
 from jaxbr.faults import faultless, locate
 from jaxbr.game import Game
@@ -17,9 +16,10 @@ from jaxbr.names import Names
 from jaxbr.pytree import PyTree, untraced
 from jaxbr.responses import Hard, Response
 from jaxbr.solvers.certificate import bounds
-from jaxbr.solvers.evaluate import evaluate_tile
 from jaxbr.solvers.newton import newton
-from jaxbr.tile import Tile, measure, over_games
+from jaxbr.solvers.sensitivity import optimal_play
+from jaxbr.state import as_response
+from jaxbr.tile import Tile, over_games, void
 
 TOLERANCE = {"float64": 1e-9, "float32": 1e-3}
 
@@ -32,6 +32,7 @@ class Solution(PyTree):
     upper: Array  # [..., S]: the column strategy loses at most this
     strategies: Strategies
     converged: Array  # [...]: whether the bounds meet the tolerance in every state
+    unique: Array  # [..., S]: whether no other strategies are optimal in that state
     names: Names | None = untraced()
 
     def check(self) -> None:
@@ -59,54 +60,75 @@ def solve(game: Game, *, response: Response = Hard(), tolerance: float | None = 
     plus a few roundings of the largest. The default is 1e-9 in float64 and 1e-3 in float32; the
     search always goes on to the limit of the precision.
 
-    The values and bounds differentiate with respect to the game. The strategies' derivative is NaN.
+    With `Logit`, all of this is of the regularized game, and a temperature above half the range
+    stands in for that half. The results differentiate with respect to the game and the temperature.
     """
-    require(game=(game, Game), response=(response, Response))
+    response = as_response(game, response)
     if tolerance is None:
         tolerance = TOLERANCE[game.dtype.name]
-    return _compiled(game, response, tolerance).replace(names=game.names)
+    return _solve(game, response, tolerance).replace(names=game.names)
+
+
+@jax.jit
+def _solve(game: Game, response: Response, tolerance: float) -> Solution:
+    """The search is never differentiated. A second pass, free until then, adds the derivatives."""
+    still, own = lax.stop_gradient((game, response))
+    valid = faultless([*still.faults(), *own.faults()])
+    search = partial(_search, tolerance=lax.stop_gradient(tolerance))
+    found, level, relative = over_games(search, still, (own, 0), (valid, 0))
+    arguments = (response, 0), (found.strategies, 2), (level, 0), (relative, 1)
+    values, strategies = over_games(_differentiable, game, *arguments, recompute=True)
+    lost = jnp.where(found.converged, 1, jnp.nan).astype(game.dtype)[..., None]
+    return found.replace(
+        **{x: _moving(getattr(found, x), lost * values) for x in ("values", "lower", "upper")},
+        strategies=jax.tree.map(
+            lambda x, y: _moving(x, lost[..., None] * y), found.strategies, strategies
+        ),
+    )
+
+
+def _search(
+    game: Tile, response: Response, valid: Array, tolerance: float
+) -> tuple[Solution, Array, Array]:
+    """The solution, and its values as a level and small differences, which lose no digits."""
+    # With one state the discount changes nothing, and 0 ends an invalid game's search at once.
+    discount = jnp.where(valid & (len(game.rewards) > 1), game.discount, 0)
+    unit, centre, radius = game.replace(discount=discount).normalized(response)
+    response = response.scaled(1 / radius)
+    found = newton(unit, response)
+    lower, upper = bounds(unit, response, found.strategies, found.values)
+    converged = valid & (largest(upper - lower) <= 2 * tolerance)
+
+    # No value lies outside the rewards and the entropies, even if the search failed. The slack
+    # covers rounding on the way back, and one rounding of the rewards on their way in.
+    number = jnp.finfo(radius.dtype)
+    reach = 1 + response.warmth() * math.log(max(game.rewards.shape[1:3]))
+    middle, edge = jnp.clip((lower + upper) / 2, -reach, reach), reach * (1 + 2 * number.eps)
+    size = jnp.abs(centre) + radius * reach
+    slack = jnp.where(valid, number.eps * size + 8 * number.tiny * (size > 0), jnp.nan)
+    level = (middle - found.values).mean(0)
+    payoffs = unit.replace(rewards=unit.rewards - level).auxiliary(found.values)
+    solution = Solution(
+        values=void(converged, centre + radius * middle),
+        lower=centre + (radius * jnp.fmax(lower, -edge) - slack),
+        upper=centre + (radius * jnp.fmin(upper, edge) + slack),
+        strategies=void(valid, found.strategies),
+        converged=converged,
+        unique=converged & response.unique(payoffs, game.legal, found.strategies),
+    )
+    return solution, centre + radius * level, radius * found.values
+
+
+def _differentiable(
+    game: Tile, response: Response, strategies: Strategies, level: Array, values: Array
+) -> tuple[Array, Strategies]:
+    return optimal_play(None, game.lowered(level), response, strategies, values)
 
 
 @jax.custom_jvp
-def _solve(game: Game, response: Response, tolerance: float) -> Solution:
-    solve_tile = partial(_solve_tile, response=response, tolerance=tolerance)
-    return over_games(solve_tile, game, (faultless(game.faults()), 0))
+def _moving(result: Array, like: Array) -> Array:
+    """The first, with the derivatives of the second."""
+    return result
 
 
-@_solve.defjvp
-def _solve_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Solution, Solution]:
-    """At an equilibrium the strategies' own changes are of second order (the envelope theorem)."""
-    solution = _solve(*primals)
-    _, change = jax.jvp(
-        lambda game: measure(evaluate_tile, game, solution.strategies), primals[:1], tangents[:1]
-    )
-    change *= jnp.where(solution.converged[..., None], 1, jnp.nan).astype(change.dtype)
-    unknown = Strategies(
-        *(jnp.broadcast_to(jnp.nan * change[..., None], x.shape) for x in solution.strategies)
-    )
-    flag = np.zeros(solution.converged.shape, jax.dtypes.float0)
-    return solution, Solution(change, change, change, unknown, flag)  # type: ignore[arg-type]
-
-
-_compiled = jax.jit(_solve)
-
-
-def _solve_tile(game: Tile, valid: Array, response: Response, tolerance: float) -> Solution:
-    # With one state the discount changes nothing, and 0 ends an invalid game's search at once.
-    discount = jnp.where(valid & (len(game.rewards) > 1), game.discount, 0)
-    unit, centre, radius = game.replace(discount=discount).normalized()
-    found = newton(unit, lambda payoffs: response.equilibrium(payoffs, game.legal))
-    lower, upper = bounds(unit, found.strategies, found.values)
-    converged = valid & (largest(upper - lower) <= 2 * tolerance)
-    values = jnp.where(converged, centre + radius * jnp.clip((lower + upper) / 2, -1, 1), jnp.nan)
-
-    # No value lies outside the rewards, even if the search failed. The slack covers rounding
-    # on the way back, and one rounding of the rewards on their way in.
-    number = jnp.finfo(radius.dtype)
-    edge = 1 + 2 * number.eps
-    size = jnp.abs(centre) + radius
-    slack = jnp.where(valid, number.eps * size + 8 * number.tiny * (size > 0), jnp.nan)
-    lower = centre + (radius * jnp.fmax(lower, -edge) - slack)
-    upper = centre + (radius * jnp.fmin(upper, edge) + slack)
-    strategies = Strategies(*(jnp.where(valid, x, jnp.nan) for x in found.strategies))
-    return Solution(values, lower, upper, strategies, converged)
+_moving.defjvp(lambda primals, tangents: (_moving(*primals), tangents[1]))

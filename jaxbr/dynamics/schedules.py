@@ -1,40 +1,19 @@
-"""A dynamic's parameters: arrays that batch like a game's, and the user's functions of time."""
+"""The user's functions of time."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbr.arrays import as_array, is_traced
-from jaxbr.faults import Fault
+from jaxbr.arrays import is_traced
 from jaxbr.game import Game
-from jaxbr.pytree import PyTree
 
-P = TypeVar("P", bound=PyTree)
 Schedule = Callable[[Array], Any]
 
 LATEST_IN_FLOAT32 = 1e30  # leaves a formula in t some room before it overflows
-
-
-def with_arrays(tree: P, dtype: np.dtype) -> P:
-    """The dynamic, or its response, with each number or list as one array."""
-    arrays = {}
-    for field in dataclasses.fields(tree):  # type: ignore[arg-type]
-        value = getattr(tree, field.name)
-        if isinstance(value, PyTree):
-            arrays[field.name] = with_arrays(value, dtype)
-        elif value is not None and not field.metadata:
-            arrays[field.name] = as_array(value, field.name).astype(dtype)
-    return tree.replace(**arrays)
-
-
-def positive(numbers: Any, axes: str, name: str) -> Fault:
-    wrong = ~((numbers > 0) & (numbers < np.inf))
-    return Fault(wrong, axes, name + " is {}, not a positive number", numbers)
 
 
 def of_log_time(function: Schedule, log_time: Array) -> Array:
