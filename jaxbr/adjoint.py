@@ -74,10 +74,8 @@ def while_loop(
             (pulled,) = jax.vjp(moved, _part(here, sums))[1](_part(sums, moving))
             return pulled | {i: sums[i] + pulled[i] for i in constants}
 
-        sums = _reverse(
-            point[0], partial(advance, point), retreat, point[first:], constants | cotangent
-        )
-        return _part(sums, wanted)
+        reverse = partial(_reverse, point[0], partial(advance, point), retreat, point[first:])
+        return _part(lax.cond(point[0] > 0, reverse, lambda x: x, constants | cotangent), wanted)
 
     @jax.custom_jvp
     def loop(point: Point) -> Point:

@@ -18,7 +18,10 @@ def seconds(call):
 
 def best_of_each(calls, repeats):
     """The fastest time of each call. They take turns, so that a busy spell slows them alike."""
-    return [min(times) for times in zip(*([*map(seconds, calls)] for _ in range(repeats + 1)), strict=True)]
+    return [
+        min(times)
+        for times in zip(*([*map(seconds, calls)] for _ in range(repeats + 1)), strict=True)
+    ]
 
 
 def first_and_best(call, repeats=5):

@@ -131,9 +131,12 @@ class Implicit(Integrator):
             state, memory, done = loop
             done, since = lax.stop_gradient((done, memory.since))
             now, left = leg.start + done, leg.span - done
-            longest = self._length(lax.stop_gradient(dynamics), now, since, leg.age + done)
-            if dynamics.timescale == "slow" and not isinstance(dynamics.response, Hard):
-                longest = jnp.minimum(longest, _ramp(memory.steps))
+            age = leg.age + done
+            if not isinstance(dynamics.response, Hard):  # the first step has no past to go by
+                age = jnp.minimum(
+                    age, 0.1 * jnp.exp2(jnp.minimum(memory.steps, 20).astype(age.dtype))
+                )
+            longest = self._length(lax.stop_gradient(dynamics), now, since, age)
             count = jnp.ceil(left / longest - 1e-3)
             end = jnp.where(count > 1, done + left / count, leg.span)
             time = jnp.fmin(jnp.exp(now) * jnp.expm1(end - done), FOREVER)
@@ -184,11 +187,6 @@ class Implicit(Integrator):
         values = jnp.minimum(1.5 * self.step * age, min(16 * self.step, LONGEST))
         values /= jnp.maximum(pace(now), pace(now + values))
         return jnp.fmin(jnp.maximum(in_log_time(self._turn(dynamics, since)), SHORTEST), values)
-
-
-def _ramp(steps: Array) -> Array:
-    """The first step has no past to extrapolate from, so it is short even if the spiral is over."""
-    return 0.004 * jnp.exp2(jnp.minimum(steps, 8))
 
 
 def _with_known_aim(before: _Loop, after: _Loop) -> _Loop:

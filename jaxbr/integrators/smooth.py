@@ -4,6 +4,7 @@ A gradient depends on the spiral's phase. Steps short enough to keep it are stab
 implicit, and then those of the fourth order are by far the cheapest.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -25,8 +26,6 @@ from jaxbr.tile import Tile
 LIFE = {"slow": 20.0, "fixed": 20.0, "instant": 60.0}  # of the spiral, in units of 1/speed
 GENTLE = 4.0  # the highest frequency at which steps have their full length
 STABLE = 2.0  # the most radians that the spiral may turn in one step
-WEIGHTS = np.array([1, 2, 2, 1]) / 6
-NODES = np.array([0, 0.5, 0.5, 1])
 
 
 class _Leg(NamedTuple):
@@ -34,41 +33,43 @@ class _Leg(NamedTuple):
     length: Any  # in t
 
 
-class _Memory(NamedTuple):
-    late: Any
-    turns: Array  # [games]: explicit steps so far
-    over: Array  # [games]: whether the implicit steps have taken over
+class _Early(NamedTuple):
+    """The explicit steps' memory. All but the last field are `[games]`."""
+
+    steps: Array
+    longest: Array  # that the next one may be
+    life: Array  # the time since the start at which they end
     dropped: Array  # from the values, by rounding
+
+
+class _Memory(NamedTuple):
+    early: _Early
+    late: Any
 
     @property
     def steps(self) -> Array:
-        return self.turns + self.late.steps
+        return self.early.steps + self.late.steps
 
 
-class _Loop(NamedTuple):
-    state: State
-    dropped: Array
-    turns: Array
-    over: Array
-    done: Array  # [games]: the time in this leg
+_Loop = tuple[State, _Early, Array]  # and the time done in this leg
 
 
 class Smooth(Integrator):
-    """The default under `Logit`: classical Runge–Kutta steps at first, and then `Implicit()`.
+    """The default under `Logit`: classical Runge–Kutta steps at first, and then the `late` ones.
 
-    They are at most `step` long in t, and shorten as a game's spiral turns faster, until there
-    would be more than `most_turns`. A game in which that many would be unstable takes none.
+    The first are at most `step` long in t, and shorten as a game's spiral turns faster, until there
+    would be more than `most_early`. A game in which that many would be unstable takes none.
     """
 
     step: float = static(default=0.125)
-    most_turns: int = static(default=60_000)
+    most_early: int = static(default=60_000)
     late: Implicit = static(default=Implicit())
 
     timescales = Implicit.timescales
 
     def plan(self, dynamics: Flow, start: float, horizon: float, samples: int) -> Plan:
-        check_limit("most_turns", self.most_turns)
         check_step(self.step)
+        check_limit("most_early", self.most_early)
         if not isinstance(dynamics.response, Logit):
             raise ValueError("Smooth() needs Logit(temperature) responses")
         times, legs = self.late.plan(dynamics, start, horizon, samples)
@@ -76,10 +77,10 @@ class Smooth(Integrator):
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
         late = self.late.init(game, dynamics, state, log_time)
-        late = late._replace(
-            steps=jnp.zeros(game.discount.shape, np.int32), since=jnp.zeros_like(game.discount)
-        )
-        return _Memory(late, late.steps, late.steps > 0, jnp.zeros_like(state.values))
+        steps, since = jnp.zeros(game.discount.shape, np.int32), jnp.zeros_like(game.discount)
+        limits = self._limits(game, dynamics, late.past.payoffs, log_time)
+        early = _Early(steps, *limits, jnp.zeros_like(state.values))
+        return _Memory(early, late._replace(steps=steps, since=since))
 
     def follow(
         self, game: Tile, dynamics: Flow, state: State, memory: _Memory, leg: _Leg
@@ -90,60 +91,55 @@ class Smooth(Integrator):
             return jnp.log1p(done * jnp.exp(-start))
 
         def active(loop: _Loop) -> Array:
-            return (loop.done < length) & ~loop.over
+            _, early, done = loop
+            return (done < length) & (since + done < early.life)
 
         def step(loop: _Loop) -> _Loop:
-            done = lax.stop_gradient(loop.done)
-            longest, life = self._limits(
-                *lax.stop_gradient((game, dynamics, loop.state)), start + log_time(done)
-            )
-            over = ~(since + done < life)
+            state, early, _ = loop
+            _, (_, longest, life, _), done = lax.stop_gradient(loop)
             left = jnp.minimum(length - done, 2 * life)
             count = jnp.ceil(left / longest - 1e-3)
             end = jnp.where(count > 1, done + left / count, length)
-            moves = active(loop) & ~over
-            span = jnp.where(moves, end - done, 0)
-            state, dropped = _runge_kutta(
-                game, dynamics, loop, span, lambda node: start + log_time(done + node * span)
-            )
-            moved = _Loop(state, dropped, loop.turns + 1, over, end)
-            return choose(moves, moved, loop._replace(over=loop.over | (active(loop) & over)))
+            span = jnp.where(active(loop), end - done, 0)
 
-        first = _Loop(state, memory.dropped, memory.turns, memory.over, jnp.zeros_like(since))
-        state, dropped, turns, over, done = adjoint.while_loop(
-            lambda x: anywhere(active(x)), step, first
-        )
+            def now(share: float) -> Array:
+                return start + log_time(done + share * span)
 
+            change, payoffs = _runge_kutta(game, dynamics, state, span, now)
+            values, dropped = compensated_sum(state.values, change.values, early.dropped)
+            strategies = renormalized(jax.tree.map(jnp.add, state.strategies, change.strategies))
+            state = at_target(dynamics.at(game, now(1)), dynamics, State(strategies, values, None))
+            early = _Early(early.steps + 1, *self._limits(game, dynamics, payoffs, now(1)), dropped)
+            return choose(active(loop), (state, early, end), loop)
+
+        first = state, memory.early, jnp.zeros_like(since)
+        state, early, done = adjoint.while_loop(lambda x: anywhere(active(x)), step, first)
         done = lax.stop_gradient(done)
-        covered = jnp.where(over, log_time(done), leg.late.span)
-        late = self.late.resume(game, dynamics, state, memory.late, start + covered, ~memory.over)
-        state, late = self.late.follow(
-            game, dynamics, state, late._replace(since=since + done), leg.late, covered
-        )
-        return state, _Memory(late, turns, over, dropped)
+        covered = jnp.where(done < length, log_time(done), leg.late.span)
+        late = self.late.resume(game, dynamics, state, memory.late, start + covered, done > 0)
+        late = late._replace(since=since + done)
+        state, late = self.late.follow(game, dynamics, state, late, leg.late, covered)
+        return state, _Memory(early, late)
 
-    def _limits(self, game: Tile, dynamics: Flow, state: State, now: Array) -> tuple[Array, Array]:
-        """The longest step, and until when to take such steps: 0 if they would be unstable.
-
-        Its frequency is at most half the payoffs' range, over their temperature.
-        """
-        game = dynamics.at(game, now)
-        payoffs = dynamics.payoffs(game, state)
+    def _limits(self, *present: Any) -> tuple[Array, Array]:
+        """The longest step, and until when to take such steps: 0 if they would be unstable."""
+        game, dynamics, payoffs, now = lax.stop_gradient(present)
         payoffs = payoffs.reshape(-1, *game.rewards.shape)
         high = largest(jnp.where(game.playable, payoffs, -jnp.inf), (0, 2, 3))
         low = smallest(jnp.where(game.playable, payoffs, jnp.inf), (0, 2, 3))
+        warmth = dynamics.response.scaled(1 - dynamics.at(game, now).discount).warmth()
+        frequency = jnp.maximum((high - low) / 2 / warmth, GENTLE)  # of the spiral, at most
         speed = dynamics.speed() * jnp.ones_like(high)
-        turning = (high - low) / 2 / dynamics.response.scaled(1 - game.discount).warmth()
-        # The phase's error in a unit of time is ω·(ωh)⁴, which this power keeps the same.
-        hurry = speed * jnp.maximum(turning / GENTLE, 1) ** 1.25
-        fastest = speed * jnp.maximum(turning, GENTLE)
-        if dynamics.timescale == "slow":
-            rate = dynamics.pace(now) * jnp.exp(-now)
-            hurry, fastest = jnp.maximum(hurry, 2 * rate), jnp.maximum(fastest, 2 * rate)
+        rate = 2 * dynamics.pace(now) * jnp.exp(-now) if dynamics.timescale == "slow" else 0
+
+        def fastest(rates: Array) -> Array:
+            return _rounded(largest(jnp.maximum(speed * rates, rate)))
+
+        # The phase's error in a unit of time is ω·(ωh)⁴, which the power 5/4 keeps the same.
+        accurate = self.step / fastest(frequency / GENTLE * jnp.sqrt(jnp.sqrt(frequency / GENTLE)))
         life = LIFE[dynamics.timescale] / _rounded(smallest(speed))
-        shortest, stable = life / self.most_turns, STABLE / _rounded(largest(fastest))
-        longest = jnp.clip(self.step / _rounded(largest(hurry)), shortest, stable)
-        return longest, jnp.where(shortest <= stable, life, 0)
+        shortest, stable = life / self.most_early, STABLE / fastest(frequency)
+        return jnp.clip(accurate, shortest, stable), jnp.where(shortest <= stable, life, 0)
 
 
 def _rounded(rate: Array) -> Array:
@@ -152,30 +148,26 @@ def _rounded(rate: Array) -> Array:
 
 
 def _runge_kutta(
-    game: Tile, dynamics: Flow, loop: _Loop, span: Array, log_time: Any
+    game: Tile, dynamics: Flow, state: State, span: Array, now: Callable[[float], Array]
 ) -> tuple[State, Array]:
-    state, speed = loop.state, jnp.atleast_2d(dynamics.speed())[:, None]
+    """The change over one step, and about the payoffs at its end."""
+    speed = jnp.atleast_2d(dynamics.speed())[:, None]
 
-    def velocity(state: State, node: float) -> State:
-        now = log_time(node)
-        present = dynamics.at(game, now)
-        if node:
-            state = at_target(present, dynamics, state)
-        payoffs = dynamics.payoffs(present, state)
-        aim = reply(present, dynamics, state, payoffs)
-        turning = jax.tree.map(lambda x, b: speed * (b - x), state.strategies, aim)
-        if dynamics.timescale != "slow":
-            return State(turning, jnp.zeros_like(state.values), None)
-        drift = target(present, dynamics, state, payoffs) - state.values
-        return State(turning, dynamics.pace(now) * jnp.exp(-now) * drift, None)
+    def moved(state: State, slope: State, share: float) -> State:
+        return jax.tree.map(lambda z, dz: z + share * span * dz, state, slope)
 
-    slopes = [velocity(state, 0)]
-    for node in NODES[1:].tolist():
-        ahead = jax.tree.map(lambda z, dz, h=node * span: z + h * dz, state, slopes[-1])
-        slopes.append(velocity(ahead, node))
-    change = jax.tree.map(lambda *dz: span * sum(map(jnp.multiply, WEIGHTS.tolist(), dz)), *slopes)
-    values, dropped = compensated_sum(state.values, change.values, loop.dropped)
-    strategies = renormalized(jax.tree.map(jnp.add, state.strategies, change.strategies))
-    return at_target(
-        dynamics.at(game, log_time(1)), dynamics, State(strategies, values, None)
-    ), dropped
+    stage, change = state, jax.tree.map(jnp.zeros_like, state)
+    for node, weight, following in ((0, 1, 0.5), (0.5, 2, 0.5), (0.5, 2, 1), (1, 1, 1)):
+        present = dynamics.at(game, now(node))
+        stage = at_target(present, dynamics, stage) if node else stage
+        payoffs = dynamics.payoffs(present, stage)
+        aim = reply(present, dynamics, stage, payoffs)
+        drift = jnp.zeros_like(stage.values)
+        if dynamics.timescale == "slow":
+            rate = dynamics.pace(now(node)) * jnp.exp(-now(node))
+            drift = rate * (target(present, dynamics, stage, payoffs) - stage.values)
+        slope = State(
+            jax.tree.map(lambda x, b: speed * (b - x), stage.strategies, aim), drift, None
+        )
+        stage, change = moved(state, slope, following), moved(change, slope, weight / 6)
+    return change, payoffs
