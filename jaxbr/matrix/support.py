@@ -63,7 +63,8 @@ def _inverse(kernels: Array) -> Array:
 
     def clear(k: Array, system: Array) -> Array:
         column = system[:, :, k]
-        leads = at_first_largest(abs(lax.stop_gradient(column[:, :height])), 1)
+        sizes = abs(lax.stop_gradient(column[:, :height]))
+        leads = jnp.where(sizes > 0, at_first_largest(sizes, 1), 0)
         row = total(leads[:, :, None] * system[:, :height], 1)
         column /= jnp.where(row[:, k] == 0, 1, row[:, k])[:, None]
         cleared = system - column[:, :, None] * row[:, None]
