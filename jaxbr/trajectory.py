@@ -35,7 +35,7 @@ class Trajectory(PyTree):
 
     @property
     def energy(self) -> Array:
-        """w in each auxiliary game of u, `[..., T, S]`."""
+        """w in each auxiliary game of u, `[..., T, S]`. Under `Logit` it includes the entropies."""
         return self._get("energy")
 
     @property

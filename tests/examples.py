@@ -58,3 +58,45 @@ def assert_close(actual, desired, tolerance=1e-12):
     """Every leaf agrees, and none is NaN."""
     for a, b in zip(jax.tree.leaves(actual), jax.tree.leaves(desired), strict=True):
         np.testing.assert_allclose(a, b, rtol=0, atol=tolerance, equal_nan=False)
+
+
+def central_difference(function, step=1e-6):
+    """The derivative at 0, leaf by leaf."""
+    return jax.tree.map(lambda a, b: (a - b) / (2 * step), function(step), function(-step))
+
+
+def assert_relatively_close(actual, desired, tolerance=1e-5):
+    """Each leaf agrees to this share of its largest entry, which is not zero."""
+    for a, b in zip(jax.tree.leaves(actual), jax.tree.leaves(desired), strict=True):
+        assert np.abs(b).max() > 1e-6
+        assert_close(a, b, tolerance * np.abs(b).max())
+
+
+def moved(game, by):
+    """The game with its rewards, transitions and discount moved `by[i]` in fixed directions."""
+    rng, sparse = np.random.default_rng(0), isinstance(game.transitions, br.Sparse)
+    chance = game.transitions.probability if sparse else game.transitions
+    chance = chance * (1 + by[1] * rng.normal(size=chance.shape))
+    chance /= chance.sum(-1, keepdims=True)
+    return game.replace(
+        rewards=game.rewards + by[0] * rng.normal(size=game.rewards.shape),
+        transitions=game.transitions._replace(probability=chance) if sparse else chance,
+        discount=game.discount + by[2],
+    )
+
+
+def assert_derivatives(function, count, modes=("forward", "reverse")):
+    """Both modes match central differences in each of `count` parameters, for each result."""
+
+    def numbers(by):
+        rng = np.random.default_rng(1)
+        return [(x * rng.normal(size=x.shape)).sum() for x in jax.tree.leaves(function(by))]
+
+    compiled, origin = jax.jit(numbers), np.zeros(count)
+    expected = np.array([central_difference(lambda h, e=e: compiled(h * e)) for e in np.eye(count)])
+    assert abs(expected).max(0).min() > 1e-6  # every result moves,
+    assert abs(expected).max(1).min() > 1e-6  # and every parameter moves one
+    for mode in modes:
+        differentiate = jax.jacfwd if mode == "forward" else jax.jacrev
+        slopes = jax.jit(differentiate(lambda by: jax.numpy.stack(numbers(by))))(origin)
+        np.testing.assert_allclose(slopes.T, expected, rtol=1e-5, atol=1e-8, equal_nan=False)

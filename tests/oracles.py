@@ -4,7 +4,9 @@ import itertools
 
 import numba
 import numpy as np
+from scipy.integrate import solve_ivp
 from scipy.optimize import linprog
+from scipy.special import entr, softmax
 
 
 def arrays(game):
@@ -55,7 +57,60 @@ def best_replies(game, row, column):
     )
 
 
+def has_one_equilibrium(payoffs):
+    """Whether linear programs can move no probability within either player's optimal set."""
+
+    def pinned(matrix):
+        rows, columns = matrix.shape
+        optimal = {"A_ub": matrix, "b_ub": np.full(rows, matrix_value(matrix) + 1e-11)}
+        optimal |= {"A_eq": [np.ones(columns)], "b_eq": [1]}
+        ranges = (-linprog(-e, **optimal).fun - linprog(e, **optimal).fun for e in np.eye(columns))
+        return max(ranges) < 1e-6
+
+    return pinned(payoffs) and pinned(-payoffs.T)
+
+
+def logit_targets(game, temperature, x, y, u, discount=None):
+    """Each player's logit reply in the auxiliary games of u, and f(x) with the entropies."""
+    rewards, transitions, own, rows, columns = game
+    discount = own if discount is None else discount
+    f, warmth = (1 - discount) * rewards + discount * transitions @ u, (1 - discount) * temperature
+    by_row, by_column = np.einsum("sab,sb->sa", f, y), np.einsum("sa,sab->sb", x, f)
+    return (
+        softmax(np.where(rows, by_row / warmth, -np.inf), 1),
+        softmax(np.where(columns, -by_column / warmth, -np.inf), 1),
+        (x * by_row).sum(1) + warmth * (entr(abs(x)).sum(1) - entr(abs(y)).sum(1)),
+    )
+
+
 CLOSED, CREEPING, OPEN, FULL = range(4)
+
+
+def logit_path(game, temperature, times, kind=CLOSED, gain=1, speeds=1):
+    """x¹ and u at `times` from the default start, by SciPy's adaptive Runge–Kutta method."""
+    game = rewards, transitions, first_discount, rows, columns = arrays(game)
+    speeds = speeds * np.ones(len(rows))
+
+    def unpack(z):
+        x, y, u = np.split(z, [rows.size, rows.size + columns.size])
+        x, y = x.reshape(rows.shape), y.reshape(columns.shape)
+        if kind == OPEN:
+            bonus = temperature * (entr(abs(x)).sum(1) - entr(abs(y)).sum(1))
+            u = _worth(rewards + bonus[:, None, None], transitions, first_discount, x, y)
+        return x, y, u
+
+    def velocity(t, z):
+        x, y, u = unpack(z)
+        discount = 1 - (1 - first_discount) / np.log(t + np.e) if kind == CREEPING else None
+        row, column, earned = logit_targets(game, temperature, x, y, u, discount)
+        turns = (speeds[:, None] * change for change in (row - x, column - y))
+        return np.concatenate([*turns, speeds * gain * (earned - u) / (1 + t)], None)
+
+    uniform = (legal / legal.sum(1)[:, None] for legal in (rows, columns))
+    start = np.concatenate([*uniform, np.zeros(len(rows))], None)
+    path = solve_ivp(velocity, times[[0, -1]], start, "DOP853", times, rtol=1e-9, atol=1e-11)
+    x, _, u = map(np.array, zip(*map(unpack, path.y.T), strict=True))
+    return x, u
 
 
 def euler(game, times, step, start=None, *, kind=CLOSED, gain=1, offset=1, power=1, speeds=1):

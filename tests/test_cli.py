@@ -23,6 +23,15 @@ def test_solve_prints_values_strategies_and_their_scale(jaxbr):
     assert "factor 1 − δ" in out
 
 
+def test_a_temperature_gives_the_logit_equilibrium_and_a_run_that_reaches_it(jaxbr):
+    data = json.loads(
+        jaxbr("run random --dynamics best-response --temperature 0.2 --horizon 40 --json")[1]
+    )
+    assert data["error"][-1] < 1e-12 < 1e-3 < data["error"][0]
+    values = json.loads(jaxbr("solve random --temperature 0.2 --json")[1])["values"]
+    assert_close(np.array(values), br.solve(random(states=5), response=br.Logit(0.2)).values)
+
+
 def test_the_command_runs_in_float64():
     line = [sys.executable, "-m", "jaxbr", "solve", "big_match", "--json"]
     data = json.loads(subprocess.run(line, check=True, capture_output=True).stdout)

@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import oracles
 import pytest
@@ -171,16 +170,6 @@ def test_one_broken_game_is_flagged_and_changes_no_other(integrator):
     assert_close(*jax.tree.map(lambda x: np.delete(x, 7, 0), (path, clean)), 0)
     resumed = br.run(games, LOOP, horizon=10, integrator=integrator, start=path.final)
     assert np.flatnonzero(~resumed.ok).tolist() == [7]
-
-
-@pytest.mark.parametrize("integrator", [None, br.Explicit(0.1)])
-def test_a_hard_run_refuses_to_be_differentiated(integrator):
-    def final(payoffs):
-        path = br.run(br.Game.from_matrix(payoffs), LOOP, horizon=1, integrator=integrator)
-        return path.final.values[0]
-
-    with pytest.raises(TypeError, match="Hard"):
-        jax.grad(final)(jnp.eye(2))
 
 
 def test_the_largest_number_under_an_illegal_action_changes_nothing():

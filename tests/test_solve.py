@@ -132,18 +132,6 @@ def test_evaluate_on_one_long_cycle_where_krylov_methods_stall():
     assert_close(br.evaluate(game, np.ones((2, states, 1))), expected)
 
 
-@pytest.mark.parametrize("options", [{"batch": 3}, {"states": 40, "successors": 2}])
-def test_the_values_gradient_matches_central_differences(options):
-    game = random(**options)
-    direction = np.random.default_rng(0).normal(size=game.rewards.shape)
-
-    def value(shift):
-        moved = game.replace(rewards=game.rewards + shift * direction, discount=0.9 + shift)
-        return br.solve(moved).values[..., 0].sum()
-
-    np.testing.assert_allclose(jax.grad(value)(0.0), (value(1e-6) - value(-1e-6)) / 2e-6, 1e-6)
-
-
 def test_the_gradient_in_the_transitions_is_that_of_the_bellman_equation():
     game = random()
     game = game.replace(rewards=game.rewards + 5)
@@ -191,10 +179,3 @@ def test_evaluating_an_invalid_traced_game_or_strategy_gives_nan():
     call = jax.jit(lambda discount, row: br.evaluate(game.replace(discount=discount), (row, x)))
     assert np.isfinite(call(0.5, x)).all()
     assert np.isnan([call(1.5, x), call(0.5, 2 * x)]).all()
-
-
-def test_the_strategies_gradient_is_never_a_silent_zero():
-    def first_action(payoffs):
-        return br.solve(br.Game.from_matrix(payoffs)).strategies.row[0, 0]
-
-    assert np.isnan(jax.grad(first_action)(np.eye(2))).all()

@@ -3,6 +3,7 @@
 import json as json_module
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import jaxbr as br
 from jaxbr.cli import report
-from jaxbr.cli.course import Course
+from jaxbr.cli.course import Course, response_at
 from jaxbr.cli.progress import in_chunks
 from jaxbr.cli.source import Source
 
@@ -27,17 +28,23 @@ app = App(
 
 @app.command
 def solve(
-    source: Annotated[Source, Parameter(name="*")], *, json: bool = False, plot: Path | None = None
+    source: Annotated[Source, Parameter(name="*")],
+    *,
+    temperature: float | None = None,
+    json: bool = False,
+    plot: Path | None = None,
 ) -> int:
     """Find each game's values and optimal strategies, with bounds that certify them.
 
     Args:
+        temperature: Find the logit equilibrium, whose values include the entropies.
         json: Print everything as JSON.
         plot: Draw the values to this image file.
     """
     save_figure = _figure_saver(plot)
     game = source.game()
-    solution = in_chunks("Solving", br.solve, game).replace(names=game.names)
+    solver = partial(br.solve, response=response_at(temperature))
+    solution = in_chunks("Solving", solver, game).replace(names=game.names)
     if json:
         _print_json(report.solution_data(game, solution))
     else:

@@ -38,6 +38,7 @@ class Course:
     """The dynamic to follow.
 
     Args:
+        temperature: Use logit responses, and measure against the logit equilibrium.
         horizon: The time at which to stop, up to 1e300. Each dynamic has its own default.
         explicit: Take explicit steps of this length.
         exact: For best-response, follow every switch. Their number grows like exp(t).
@@ -49,6 +50,7 @@ class Course:
     """
 
     dynamics: Annotated[str, Parameter(help=f"One of: {', '.join(KINDS)}.")] = "closed-loop"
+    temperature: float | None = None
     horizon: float | None = None
     explicit: float | None = None
     exact: bool = False
@@ -68,6 +70,9 @@ class Course:
         own = {field.name for field in fields(dynamics)}  # type: ignore[arg-type]
         takes = {name: name in own for name in ("gain", "offset", "speeds")}
         takes |= {"values": dynamics.timescale != "instant", "column_values": any(dynamics.beliefs)}
+        takes["temperature"] = (
+            dynamics is not br.DeltaConverging
+        )  # its reference is not regularized
         for name, taken in takes.items():
             if getattr(self, name) is not None and not taken:
                 raise ValueError(f"{_flag(name)} is not for {self.dynamics}")
@@ -76,11 +81,16 @@ class Course:
     def kind(self) -> Kind:
         return KINDS[self.dynamics]
 
+    @property
+    def response(self) -> br.Response:
+        return response_at(self.temperature)
+
     def follow(self, games: br.Game) -> tuple[br.Trajectory, Any]:
         """The path, whose values are what is measured, and its final exploitability."""
         speeds = None if self.speeds is None else self._by_state("speeds", games)
         given = {"gain": self.gain, "offset": self.offset, "speeds": speeds}
-        dynamics = self.kind.dynamics(**{name: x for name, x in given.items() if x is not None})  # type: ignore[arg-type]
+        given = {name: x for name, x in given.items() if x is not None}
+        dynamics = self.kind.dynamics(response=self.response, **given)
         values = self._by_state("values", games)
         if dynamics.beliefs:
             own = "values" if self.column_values is None else "column_values"
@@ -95,7 +105,9 @@ class Course:
         )
         measured = path.values
         if dynamics.timescale == "fixed":
-            measured = br.metrics.perceived_payoff(games[..., None], path.strategies, values)
+            measured = br.metrics.perceived_payoff(
+                games[..., None], path.strategies, values, response=self.response
+            )
         if isinstance(dynamics, br.DeltaConverging):
             last = np.where(path.ok, path.discount[..., -1], games.discount)
             games = games.replace(discount=last)
@@ -106,10 +118,12 @@ class Course:
         """What the measured values should tend to."""
         if self.kind.dynamics is br.DeltaConverging:
             return br.asymptotic_value(games)
+        response = self.response
         if self.kind.dynamics is br.BestResponse:
+            response = response.scaled(1 - games.discount)
             payoffs = br.metrics.auxiliary_games(games, self._by_state("values", games))
             games = games.replace(rewards=payoffs, discount=0)
-        return br.solve(games)
+        return br.solve(games, response=response)
 
     def _by_state(self, name: str, games: br.Game) -> np.ndarray:
         numbers = getattr(self, name) or [0.0]
@@ -121,6 +135,10 @@ class Course:
         if not np.isfinite(numbers).all():
             raise ValueError(f"{_flag(name)} must be finite, not {numbers}")
         return np.broadcast_to(numbers, games.num_states)
+
+
+def response_at(temperature: float | None) -> br.Response:
+    return br.Hard() if temperature is None else br.Logit(temperature)
 
 
 def _flag(name: str) -> str:

@@ -84,7 +84,7 @@ def solution_data(game: Game, solution: Solution) -> dict[str, Any]:
         "discount": _lists(game.discount),
         **{
             name: _lists(getattr(solution, name))
-            for name in ("converged", "values", "lower", "upper")
+            for name in ("converged", "unique", "values", "lower", "upper")
         },
         "strategies": _pair(solution.strategies),
     }
