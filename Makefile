@@ -22,9 +22,12 @@ bench: .venv/installed-dev
 	$(BIN)/python experiments/benchmarks/shapes.py
 	$(BIN)/python experiments/benchmarks/dynamics.py
 	$(BIN)/python experiments/benchmarks/accuracy.py
+	$(BIN)/python experiments/benchmarks/gradients.py
+	$(BIN)/python experiments/benchmarks/gradient_accuracy.py
 
 figures: .venv/installed
-	for name in energy open_loop closed_loop rate delta_converging; do \
+	for name in energy open_loop closed_loop rate delta_converging \
+		design_speed design_balance design_steer design_recover design_open_loop; do \
 		$(BIN)/python experiments/$$name.py --out docs/figures || exit; \
 	done
 

@@ -42,6 +42,7 @@ def while_loop(
     hint: Callable[[T, T], T] = lambda before, after: before,
 ) -> T:
     """`lax.while_loop`. A `hint` may use a step's known result to make repeating it cheaper."""
+    tree: Any
     carry, tree = jax.tree.flatten(start)
     traced = [jax.make_jaxpr(function)(start) for function in (unfinished, step)]
     jaxprs, split = [x.jaxpr for x in traced], 1 + len(traced[0].consts)

@@ -80,7 +80,7 @@ def strategy_faults(strategies: Strategies, legal: Legal) -> Iterator[Fault]:
         )
 
 
-def distribution_faults(start: Array) -> Iterator[Fault]:
+def distribution_faults(start: Any) -> Iterator[Fault]:
     yield Fault(start < 0, "s", "the start's probability is negative: {}", start)
     sums = start.sum(-1)
     yield Fault(

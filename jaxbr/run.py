@@ -124,8 +124,8 @@ def _run(
     valid: Array,
     record: Record | None,
 ) -> tuple[Any, Array, State, Array]:
-    if isinstance(dynamics.response, Hard):
-        game, dynamics, start = _without_derivatives((game, dynamics, start))
+    guard = _without_derivatives if isinstance(dynamics.response, Hard) else lambda x: x
+    game, dynamics, start = guard((game, dynamics, start))
     if start is None:
         start = _untimed(game, dynamics, dynamics.init(game))
 
@@ -134,6 +134,7 @@ def _run(
     ) -> tuple[Any, Array, State, Array]:
         state = State(strategies, values, time=None)
         final, (recorded, steps) = _follow(tile, dynamics, integrator, state, schedule, record)
+        final = guard(final)  # a rate function may hold parameters of its own
         ok = valid & _finite(final)
         recorded, final = void(ok, (recorded, final))
         return recorded, steps, final, ok

@@ -86,7 +86,7 @@ def logit_targets(game, temperature, x, y, u, discount=None):
 CLOSED, CREEPING, OPEN, FULL = range(4)
 
 
-def logit_path(game, temperature, times, kind=CLOSED, gain=1, speeds=1):
+def logit_path(game, temperature, times, kind=CLOSED, gain=1, speeds=1, tolerance=1e-10):
     """x¹ and u at `times` from the default start, by SciPy's adaptive Runge–Kutta method."""
     game = rewards, transitions, first_discount, rows, columns = arrays(game)
     speeds = speeds * np.ones(len(rows))
@@ -108,7 +108,9 @@ def logit_path(game, temperature, times, kind=CLOSED, gain=1, speeds=1):
 
     uniform = (legal / legal.sum(1)[:, None] for legal in (rows, columns))
     start = np.concatenate([*uniform, np.zeros(len(rows))], None)
-    path = solve_ivp(velocity, times[[0, -1]], start, "DOP853", times, rtol=1e-9, atol=1e-11)
+    path = solve_ivp(
+        velocity, times[[0, -1]], start, "DOP853", times, rtol=tolerance, atol=tolerance
+    )
     x, _, u = map(np.array, zip(*map(unpack, path.y.T), strict=True))
     return x, u
 

@@ -112,10 +112,11 @@ def test_gradients_at_low_temperatures_match_an_independent_integration():
     for temperature in (0.1, 0.02, 0.005):
 
         def reference(h, temperature=temperature):
-            return metrics(oracles.logit_path(moved(game, [h, 0, 0]), temperature, times)[0])
+            there = moved(game, [h, 0, 0])
+            return metrics(oracles.logit_path(there, temperature, times, tolerance=1e-13)[0])
 
         np.testing.assert_allclose(
-            slopes(0.0, temperature), central_difference(reference, 1e-5), 0.01
+            slopes(0.0, temperature), central_difference(reference, 1e-7), 0.01
         )
 
 
@@ -182,6 +183,9 @@ def test_a_hard_run_refuses_to_be_differentiated(dynamics):
         start = dynamics.init(game).replace(strategies=[[[x, 1 - x]]] * 2)
         return br.run(game, dynamics, horizon=1, start=start).energy.sum()
 
-    for function in (by_payoffs, by_start):
+    def by_rate(x):
+        return br.run(game, br.ClosedLoop(rate=lambda t: x / (1 + t)), horizon=1).values.sum()
+
+    for function in (by_payoffs, by_start, by_rate):
         with pytest.raises(TypeError, match=r"Hard\(\).*Logit\(temperature\)"):
             jax.grad(function)(0.3)
