@@ -5,7 +5,6 @@ The `clock` is "t", or "log" for log(1+t), which suits the closed loop's long ho
 
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -25,12 +24,12 @@ def area(times: Any, curve: Any, *, clock: Clock = "t") -> Array:
 
 
 def time_to_reach(
-    times: Any, curve: Any, level: Any, *, clock: Clock = "t", width: float = 0.25
+    times: Any, curve: Any, level: Any, *, clock: Clock = "t", width: float = 0.05
 ) -> Array:
     """When the curve falls to `level`, on the clock, `[...]`: the start plus the time above it.
 
-    A sigmoid of log(curve/level)/`width` counts that time smoothly, and exactly for a curve that
-    falls exponentially. One that never gets there gives about the last time.
+    That time counts smoothly less as log(curve/level) falls from `width` to −`width`, which is
+    exact for a curve that falls exponentially. One that never gets there gives the last time.
     """
     ticks, curve = _checked(times, curve, clock)
     level = as_array(level, "level")
@@ -38,20 +37,19 @@ def time_to_reach(
     refuse(faults, None)
     height = (_log(curve) - jnp.log(level.astype(curve.dtype))[..., None]) / width
     before, after = height[..., :-1], height[..., 1:]
-    # The sigmoid's mean along each straight piece; Simpson's rule where that would be 0/0.
-    flat = abs(after - before) < 10 * jnp.finfo(curve.dtype).eps ** 0.2
-    mean = jnp.diff(jax.nn.softplus(height)) / jnp.where(flat, 1, after - before)
-    simpson = sum(
-        jax.nn.sigmoid(x) * w for x, w in ((before, 1), ((before + after) / 2, 4), (after, 1))
-    )
-    above = jnp.where(flat, simpson / 6, mean)
+    # The step's mean along each straight piece; its middle value where that would be 0/0.
+    flat = abs(after - before) < jnp.finfo(curve.dtype).eps ** (1 / 3)
+    inside, middle = jnp.clip(height, -1, 1), jnp.clip((before + after) / 2, -1, 1)
+    integral = jnp.diff(inside * (8 + inside * (6 - inside**2)) / 16) + jnp.diff(height.clip(1))
+    mean = integral / jnp.where(flat, 1, after - before)
+    above = jnp.where(flat, (2 + middle * (3 - middle**2)) / 4, mean)
     return float(ticks[0]) + (above * np.diff(ticks).astype(curve.dtype)).sum(-1)
 
 
 def fitted_rate(times: Any, curve: Any, *, clock: Clock = "t", after: float = 0) -> Array:
     """λ in the least-squares fit of c·e^−λt, or of c·(1+t)^−λ on the clock "log", `[...]`.
 
-    It uses the times from `after` on at which the curve is clear of rounding, weighting each
+    It uses the times from t = `after` on at which the curve is clear of rounding, weighting each
     stretch of the clock equally. It is NaN if there are fewer than two.
     """
     ticks, curve = _checked(times, curve, clock)

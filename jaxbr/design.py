@@ -222,7 +222,7 @@ def _failure(result: Design) -> str:
     if not np.isfinite(value):
         cause = f"the loss is {value}"
     which = f" restart {first[0]} (first of {len(failed)})" if first else ""
-    return f"stopped{which} at step {step}, where {cause}"
+    return f"stopped{which} at step {step}, where {cause} (`project=` can keep parameters valid)"
 
 
 def _checked(optimizer: Any) -> optax.GradientTransformationExtraArgs:

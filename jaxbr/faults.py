@@ -122,6 +122,8 @@ def refuse(faults: Iterable[Fault], names: Names | None) -> None:
             if isinstance(where, jax.core.Tracer) or not where.any():
                 continue
             index = np.unravel_index(np.argmax(where), where.shape)
+            if isinstance(numbers, jax.core.Tracer):  # under `grad` without `jit`
+                numbers = numbers.to_concrete_value()
             if numbers is not None:
                 message = message.format(f"{np.broadcast_to(numbers, where.shape)[index]:.9g}")
             place = locate([int(i) for i in index], axes, names or Names())

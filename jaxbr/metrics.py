@@ -119,4 +119,4 @@ def _log_likelihood(
     row, column = response.scaled(1 - game.discount).choices(
         game.auxiliary(values), game.legal, strategies
     )
-    return total(counts[0] * row[1], 1) + total(counts[1] * column[1], 1)
+    return total(counts[0] * row.logits, 1) + total(counts[1] * column.logits, 1)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -12,7 +12,7 @@ from jaxbr.faults import Fault, positive
 from jaxbr.matrix import logit, support
 from jaxbr.matrix.equilibrium import equilibrium
 from jaxbr.matrix.payoffs import Legal, Strategies, gap, guarantees, own_gains, regret
-from jaxbr.matrix.softmax import entropy, softmax
+from jaxbr.matrix.softmax import Choice, entropy, softmax
 from jaxbr.pytree import PyTree
 
 
@@ -21,6 +21,8 @@ class Response(PyTree, ABC):
 
     The defaults are those of players who care for nothing but the payoffs.
     """
+
+    smooth: ClassVar[bool] = False  # whether `reply` is, so that runs can be differentiated
 
     @abstractmethod
     def reply(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
@@ -101,18 +103,21 @@ class Logit(Response):
 
     temperature: Any
 
-    def reply(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
-        return Strategies(*(choice for choice, _, _ in self.choices(payoffs, legal, strategies)))
+    smooth = True
 
-    def choices(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Iterator[tuple]:
-        """Each player's reply, its logarithm, and what it earns her with its entropy."""
+    def reply(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Strategies:
+        return Strategies(*(x.strategy for x in self.choices(payoffs, legal, strategies)))
+
+    def choices(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Iterator[Choice]:
+        """Each player's, against the other's strategy."""
         for gains, allowed in zip(own_gains(payoffs, strategies), legal, strict=True):
             yield softmax(gains, allowed, self.warmth()[:, None], 1)
 
     def equilibrium(
         self, payoffs: Array, legal: Legal, guess: Strategies | None = None
     ) -> Strategies:
-        guess = guess or Strategies(*(x.astype(payoffs.dtype) for x in legal))
+        if guess is None:
+            guess = Strategies(*(x.astype(payoffs.dtype) for x in legal))
         problem = *self._problem(payoffs), *_swapped(legal), *_swapped(guess)
         return self.track(payoffs, legal, _swapped(logit.equilibrium(*lax.stop_gradient(problem))))
 
@@ -136,7 +141,7 @@ class Logit(Response):
         self, payoffs: Array, legal: Legal, strategies: Strategies
     ) -> tuple[Array, Array]:
         row, column = (self.warmth() * entropy(x, 1) for x in strategies)
-        row_best, column_best = (best for *_, best in self.choices(payoffs, legal, strategies))
+        row_best, column_best = (x.worth for x in self.choices(payoffs, legal, strategies))
         return row - column_best, row_best - column
 
     def unrest(self, payoffs: Array, legal: Legal, strategies: Strategies) -> Array:

@@ -17,7 +17,7 @@ from jaxbr.game import Game
 from jaxbr.integrators import Integrator
 from jaxbr.integrators.moves import at_target
 from jaxbr.matrix.payoffs import Strategies
-from jaxbr.responses import Hard, Response
+from jaxbr.responses import Response
 from jaxbr.state import State, as_strategies, as_values
 from jaxbr.tile import Tile, over_games, void
 from jaxbr.trajectory import Trajectory
@@ -124,7 +124,7 @@ def _run(
     valid: Array,
     record: Record | None,
 ) -> tuple[Any, Array, State, Array]:
-    guard = _without_derivatives if isinstance(dynamics.response, Hard) else lambda x: x
+    guard = (lambda x: x) if dynamics.response.smooth else _without_derivatives
     game, dynamics, start = guard((game, dynamics, start))
     if start is None:
         start = _untimed(game, dynamics, dynamics.init(game))
@@ -202,6 +202,7 @@ def _without_derivatives(inputs: Any) -> Any:
 @_without_derivatives.defjvp
 def _refuse_derivatives(*_: object) -> NoReturn:
     raise TypeError(
-        "a run with Hard() responses cannot be differentiated: best responses jump, and automatic "
-        "differentiation would miss how the jumps move. Use response=Logit(temperature)."
+        "a run with Hard() responses, or others that are not `smooth`, cannot be differentiated: "
+        "they jump, and the derivative would miss how the jumps move. "
+        "Use response=Logit(temperature)."
     )

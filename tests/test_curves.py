@@ -25,6 +25,12 @@ def test_a_power_law_on_the_logarithmic_clock(precision):
     assert_close(time_to_reach(times, curve, 0.05, clock="log"), 100 * np.log(20), 1e-2)
 
 
+def test_the_time_to_reach_a_level_ignores_how_long_the_run_goes_on():
+    times = np.append(0, np.logspace(-2, 12, 400))
+    curves = np.array([(1 + times) ** -0.1, np.exp(-times) + 0.1])
+    np.testing.assert_allclose(time_to_reach(times, curves, 0.5), [1023, np.log(2.5)], 0.03)
+
+
 def test_rounding_at_the_bottom_does_not_bend_the_rate():
     assert_close(fitted_rate(TIMES, np.maximum(np.exp(-5 * TIMES), 1e-16)), 5)
     assert np.isnan(fitted_rate(TIMES, 0 * TIMES))

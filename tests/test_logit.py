@@ -162,6 +162,17 @@ def test_float32_reaches_the_last_horizon_at_any_temperature_and_resumes(float32
     assert_close(path.final.values, br.solve(game, response=response).values, 1e-5)
 
 
+def test_a_fast_start_or_a_slow_state_does_not_cost_the_spiral_its_phase():
+    game, speeds = random(), np.array([[1, 1, 1, 1], [1, 1, 1, 0.003]])
+    loop = br.ClosedLoop(offset=[1e-4, 1], speeds=speeds, response=br.Logit(0.02))
+    rough, fine = (
+        br.run(game, loop, horizon=4, integrator=x).strategies for x in (None, br.Smooth(0.02))
+    )
+    assert_close(rough, fine, 1e-5)
+    damped = br.run(game, loop, horizon=4, integrator=br.Implicit()).strategies
+    assert (abs(damped.row - fine.row).max((1, 2, 3)) > 1e-3).all()
+
+
 def test_a_game_takes_the_same_steps_whatever_its_neighbours():
     game = random()
     paths = (

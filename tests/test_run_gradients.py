@@ -157,6 +157,15 @@ def test_derivatives_go_on_in_a_game_that_starts_at_rest():
     assert_close(jax.jvp(final, (0.0,), (1.0,))[1], 1 - 1e30**-0.1, 1e-6)
 
 
+def test_they_go_on_in_a_fixed_game_with_short_steps_too():
+    def first_action(shift):
+        game = br.Game.from_matrix(jnp.array([[1 + shift, -1], [-1, 1]]))
+        dynamics, steps = br.BestResponse(response=br.Logit(0.5)), br.Implicit(1e-3)
+        return br.run(game, dynamics, horizon=20, integrator=steps).final.strategies.row[0, 0]
+
+    assert_close(jax.jvp(first_action, (0.0,), (1.0,))[1], -0.05, 1e-7)
+
+
 def test_reverse_mode_needs_no_more_memory_for_more_steps():
     games = random(states=2, actions=2, batch=8)
 

@@ -136,6 +136,11 @@ def test_awkward_games_give_no_nan(precision):
     assert_close(reverse[0].sum((2, 3, 4)), 4, 1e-2)  # a constant adds itself to each value
 
 
+def test_bad_input_is_named_under_a_bare_grad():
+    with pytest.raises(ValueError, match="the temperature is -1"):
+        jax.grad(lambda t: br.solve(random(), response=br.Logit(t)).values[0])(-1.0)
+
+
 def test_an_invalid_game_has_no_gradient_and_spares_its_batch():
     games = random(batch=2)
     slopes = jax.grad(lambda d: br.solve(games.replace(discount=d)).values.sum())

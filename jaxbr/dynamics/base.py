@@ -15,7 +15,7 @@ from jaxbr.integrators import Implicit, Integrator, Smooth
 from jaxbr.integrators.base import Timescale
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.pytree import PyTree
-from jaxbr.responses import Hard, Logit, Response
+from jaxbr.responses import Hard, Response
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
@@ -42,7 +42,7 @@ class Dynamics(PyTree, ABC):
 
     def integrator(self) -> Integrator:
         """The one that `run` uses unless told otherwise."""
-        return Smooth() if isinstance(self.response, Logit) else Implicit()
+        return Smooth() if self.response.smooth else Implicit()
 
     def faults(self, game: Game, times: np.ndarray) -> Iterator[Fault]:
         """What would make these parameters invalid for a run through `times`."""

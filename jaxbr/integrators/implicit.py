@@ -22,7 +22,6 @@ from jaxbr.integrators.moves import abandon, anticipated, approach, at_target, t
 from jaxbr.loops import anywhere, choose
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.pytree import static
-from jaxbr.responses import Hard
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
@@ -98,7 +97,7 @@ class Implicit(Integrator):
 
     def init(self, game: Tile, dynamics: Flow, state: State, log_time: Array) -> _Memory:
         zeros = jnp.zeros_like(state.values)
-        aim = None if isinstance(dynamics.response, Hard) else state.strategies
+        aim = state.strategies if dynamics.response.smooth else None
         past = _Past(dynamics.payoffs(dynamics.at(game, log_time), state), zeros, zeros, aim)
         since = jnp.zeros_like(self._length(dynamics, log_time, log_time, log_time))
         resting = jnp.zeros(zeros.shape[-1], bool)
@@ -117,7 +116,7 @@ class Implicit(Integrator):
         """`covered` is the log time of this leg that each game has behind it already."""
         leg = lax.stop_gradient(leg)
         # Under `vmap`, JAX can guard a lone clock itself, but would also guard every checkpoint.
-        lone = memory.since.size == 1 and isinstance(dynamics.response, Hard)
+        lone = memory.since.size == 1 and not dynamics.response.smooth
 
         def active(memory: _Memory, done: Array) -> Array:
             return (done < leg.span) & (memory.steps < int(self.most_steps))
@@ -132,7 +131,7 @@ class Implicit(Integrator):
             done, since = lax.stop_gradient((done, memory.since))
             now, left = leg.start + done, leg.span - done
             age = leg.age + done
-            if not isinstance(dynamics.response, Hard):  # the first step has no past to go by
+            if dynamics.response.smooth:  # the first step has no past to go by
                 age = jnp.minimum(
                     age, 0.1 * jnp.exp2(jnp.minimum(memory.steps, 20).astype(age.dtype))
                 )
@@ -226,7 +225,7 @@ def _advance(
     )
     ahead = anticipated(between, state.strategies, share / (1 + back))
     aim = response.equilibrium(ahead, game.legal, past.aim)
-    past = past._replace(aim=past.aim and lax.stop_gradient(aim))
+    past = past._replace(aim=lax.stop_gradient(aim) if response.smooth else None)
     state = state.replace(strategies=approach(state.strategies, aim, share))
 
     if dynamics.timescale != "slow":
@@ -251,9 +250,11 @@ def _look_for_rest(
         decayed = -jnp.expm1(-(1 - game.discount) * PATIENCE * memory.past.elapsed)
         motion += size(target(game, dynamics, state, payoffs) - state.values)
         motion += size(jnp.where(decayed > 0, (state.values - memory.seen) / decayed, 0))
-        if not isinstance(response, Hard):  # derivatives go on moving in a game that starts at rest
-            forgotten = (1 - game.discount) * memory.steps * memory.past.elapsed
-            motion += jnp.where(size(forgotten) < FORGOTTEN, jnp.inf, 0)
+    if response.smooth:  # derivatives go on moving in a game that starts at rest
+        decay = jnp.atleast_2d(dynamics.speed() * memory.since / 2)
+        if dynamics.timescale == "slow":
+            decay = jnp.minimum(decay, (1 - game.discount) * memory.steps * memory.past.elapsed)
+        motion += jnp.where(smallest(decay, tuple(range(decay.ndim - 1))) < FORGOTTEN, jnp.inf, 0)
     scale = size(payoffs) + (1 - game.discount) * size(game.rewards) + jnp.ravel(response.warmth())
     resting = ~(motion > NOISE * jnp.finfo(scale.dtype).eps * scale)
     return choose(due, (resting, state.values), (memory.resting, memory.seen))

@@ -19,11 +19,11 @@ from jaxbr.integrators.implicit import FOREVER, Implicit
 from jaxbr.integrators.moves import at_target, compensated_sum, renormalized, reply, target
 from jaxbr.loops import anywhere, choose
 from jaxbr.pytree import static
-from jaxbr.responses import Logit
 from jaxbr.state import State
 from jaxbr.tile import Tile
 
-LIFE = {"slow": 20.0, "fixed": 20.0, "instant": 60.0}  # of the spiral, in units of 1/speed
+LIFE = 20.0  # of the spiral, in units of 1/speed
+OPEN_LIFE = 60.0  # in an open loop, whose spiral need not die like e^−t
 GENTLE = 4.0  # the highest frequency at which steps have their full length
 STABLE = 2.0  # the most radians that the spiral may turn in one step
 
@@ -57,8 +57,8 @@ _Loop = tuple[State, _Early, Array]  # and the time done in this leg
 class Smooth(Integrator):
     """The default under `Logit`: classical Runge–Kutta steps at first, and then the `late` ones.
 
-    The first are at most `step` long in t, and shorten as a game's spiral turns faster, until there
-    would be more than `most_early`. A game in which that many would be unstable takes none.
+    The first are at most `step` long in t, and shorten as a game's spiral turns faster, until
+    `most_early` would just see it out. A game in which those would be unstable takes none.
     """
 
     step: float = static(default=0.125)
@@ -70,7 +70,7 @@ class Smooth(Integrator):
     def plan(self, dynamics: Flow, start: float, horizon: float, samples: int) -> Plan:
         check_step(self.step)
         check_limit("most_early", self.most_early)
-        if not isinstance(dynamics.response, Logit):
+        if not dynamics.response.smooth:
             raise ValueError("Smooth() needs Logit(temperature) responses")
         times, legs = self.late.plan(dynamics, start, horizon, samples)
         return Plan(times, _Leg(legs, np.minimum(np.diff(times), FOREVER)))
@@ -92,7 +92,9 @@ class Smooth(Integrator):
 
         def active(loop: _Loop) -> Array:
             _, early, done = loop
-            return (done < length) & (since + done < early.life)
+            return (
+                (done < length) & (since + done < early.life) & (early.steps < int(self.most_early))
+            )
 
         def step(loop: _Loop) -> _Loop:
             state, early, _ = loop
@@ -121,29 +123,35 @@ class Smooth(Integrator):
         state, late = self.late.follow(game, dynamics, state, late, leg.late, covered)
         return state, _Memory(early, late)
 
-    def _limits(self, *present: Any) -> tuple[Array, Array]:
+    def _limits(
+        self, game: Tile, dynamics: Flow, payoffs: Array, now: Array
+    ) -> tuple[Array, Array]:
         """The longest step, and until when to take such steps: 0 if they would be unstable."""
-        game, dynamics, payoffs, now = lax.stop_gradient(present)
+        game, dynamics, payoffs, now = lax.stop_gradient((game, dynamics, payoffs, now))
         payoffs = payoffs.reshape(-1, *game.rewards.shape)
         high = largest(jnp.where(game.playable, payoffs, -jnp.inf), (0, 2, 3))
         low = smallest(jnp.where(game.playable, payoffs, jnp.inf), (0, 2, 3))
         warmth = dynamics.response.scaled(1 - dynamics.at(game, now).discount).warmth()
         frequency = jnp.maximum((high - low) / 2 / warmth, GENTLE)  # of the spiral, at most
         speed = dynamics.speed() * jnp.ones_like(high)
-        rate = 2 * dynamics.pace(now) * jnp.exp(-now) if dynamics.timescale == "slow" else 0
-
-        def fastest(rates: Array) -> Array:
-            return _rounded(largest(jnp.maximum(speed * rates, rate)))
-
         # The phase's error in a unit of time is ω·(ωh)⁴, which the power 5/4 keeps the same.
-        accurate = self.step / fastest(frequency / GENTLE * jnp.sqrt(jnp.sqrt(frequency / GENTLE)))
-        life = LIFE[dynamics.timescale] / _rounded(smallest(speed))
-        shortest, stable = life / self.most_early, STABLE / fastest(frequency)
-        return jnp.clip(accurate, shortest, stable), jnp.where(shortest <= stable, life, 0)
+        hurry = frequency / GENTLE * jnp.sqrt(jnp.sqrt(frequency / GENTLE))
+        accurate = self.step / _rounded(largest(speed * hurry))
+        shortest = LIFE / _rounded(largest(speed)) / self.most_early
+        stable = STABLE / _rounded(largest(speed * frequency))
+        longest = jnp.clip(accurate, shortest, stable)
+        if dynamics.timescale == "slow":
+            rate = largest(jnp.atleast_2d(dynamics.pace(now) * jnp.exp(-now)))
+            longest = jnp.minimum(longest, self.step / _rounded(2 * rate))
+        life = (OPEN_LIFE if dynamics.timescale == "instant" else LIFE) / _rounded(smallest(speed))
+        return longest, jnp.where(shortest <= stable, life, 0)
 
 
 def _rounded(rate: Array) -> Array:
-    """To a power of √2, so that a small change of the game leaves every step as it was."""
+    """To a power of √2, so that a small change of the game leaves every step as it was.
+
+    The breaks are a little off centre, to miss the round numbers that users type.
+    """
     return jnp.exp2(jnp.floor(2 * jnp.log2(rate) + 0.55) / 2)
 
 

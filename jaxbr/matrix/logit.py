@@ -70,16 +70,18 @@ def _newton_step(payoffs: Array, x: Array, y: Array, excesses: Pair, temperature
     return rest[: len(x)] / root_x, rest[len(x) :] / root_y + pull_y
 
 
-def _solve_tile(payoffs: Array, temperature: Array, *legal_and_guess: Array) -> Pair:
-    legal, guess = legal_and_guess[:2], legal_and_guess[2:]
+def _solve_tile(
+    payoffs: Array, temperature: Array, rows: Array, columns: Array, *guess: Array
+) -> Pair:
+    legal = rows, columns
     number = jnp.finfo(payoffs.dtype)
-    payoffs, _, radius = to_unit(payoffs, legal[0][:, None] & legal[1], temperature)
+    payoffs, _, radius = to_unit(payoffs, rows[:, None] & columns, temperature)
     target = jnp.maximum(temperature / radius, NOISE * number.eps)
 
     def at(*logits: Array) -> list[_Side]:
         row, column = (softmax(*pair, 1, 0)[:2] for pair in zip(logits, legal, strict=True))
         gains = _gains(payoffs, row[0], column[0])
-        return [_Side(*row, gains[0], legal[0]), _Side(*column, gains[1], legal[1])]
+        return [_Side(*row, gains[0], rows), _Side(*column, gains[1], columns)]
 
     def error(sides: list[_Side]) -> Array:
         return jnp.maximum(*(largest(abs(side.excess(target))) for side in sides))
@@ -136,12 +138,14 @@ def _moved(side: _Side, change: Array, temperature: Array) -> Array:
 
 
 @side_by_side
-def equilibrium(payoffs: Array, temperature: Array, *legal_and_guess: Array) -> Pair:
+def equilibrium(
+    payoffs: Array, temperature: Array, rows: Array, columns: Array, *guess: Array
+) -> Pair:
     """From the masks and a guess, `[A, ...]` and `[B, ...]` each; NaN where none is found.
 
     Every probability is that of payoffs within a few roundings of these. Zeros are no guess.
     """
-    return in_matrix_tiles(_solve_tile, payoffs, temperature, *legal_and_guess)
+    return in_matrix_tiles(_solve_tile, payoffs, temperature, rows, columns, *guess)
 
 
 @jax.custom_jvp

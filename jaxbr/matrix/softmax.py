@@ -1,5 +1,7 @@
 """The soft maximum and the entropy, with derivatives that stay finite on masks and at zero."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -11,16 +13,19 @@ def negligible(like: Array) -> float:
     return float(jnp.finfo(like.dtype).eps) ** 2
 
 
-def softmax(
-    gains: Array, legal: Array, temperature: Array | float, axis: int
-) -> tuple[Array, Array, Array]:
-    """The logit choice p, its logarithm (0 where illegal), and max p·gains + temperature·H(p)."""
+class Choice(NamedTuple):
+    strategy: Array  # p
+    logits: Array  # log p, and 0 where illegal
+    worth: Array  # p·gains + temperature·H(p), which p maximizes
+
+
+def softmax(gains: Array, legal: Array, temperature: Array | float, axis: int) -> Choice:
     top = jnp.expand_dims(largest(lax.stop_gradient(jnp.where(legal, gains, -jnp.inf)), axis), axis)
     logits = jnp.where(legal, gains - top, 0) / temperature
     weights = jnp.where(legal, jnp.exp(logits), 0)
     mass = jnp.expand_dims(total(weights, axis), axis)
     best = top + temperature * jnp.log(mass)
-    return weights / mass, jnp.where(legal, logits - jnp.log(mass), 0), best.squeeze(axis)
+    return Choice(weights / mass, jnp.where(legal, logits - jnp.log(mass), 0), best.squeeze(axis))
 
 
 def safe_log(probabilities: Array) -> Array:

@@ -78,12 +78,11 @@ def _solve(game: Game, response: Response, tolerance: float) -> Solution:
     found, level, relative = over_games(search, still, (own, 0), (valid, 0))
     arguments = (response, 0), (found.strategies, 2), (level, 0), (relative, 1)
     values, strategies = over_games(_differentiable, game, *arguments, recompute=True)
-    lost = jnp.where(found.converged, 1, jnp.nan).astype(game.dtype)[..., None]
+    values = void(found.converged[..., None], values)
+    strategies = void(found.converged[..., None, None], strategies)
     return found.replace(
-        **{x: _moving(getattr(found, x), lost * values) for x in ("values", "lower", "upper")},
-        strategies=jax.tree.map(
-            lambda x, y: _moving(x, lost[..., None] * y), found.strategies, strategies
-        ),
+        **{x: _moving(getattr(found, x), values) for x in ("values", "lower", "upper")},
+        strategies=jax.tree.map(_moving, found.strategies, strategies),
     )
 
 
