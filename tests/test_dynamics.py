@@ -227,3 +227,15 @@ def test_a_bad_traced_gain_fails_its_own_game():
         return br.run(br.games.big_match(), br.ClosedLoop(gain), horizon=1e30).final.values[0]
 
     np.testing.assert_allclose(jax.vmap(final)(jnp.array([10, -1, np.nan])), [0.5, np.nan, np.nan])
+
+
+def test_far_above_its_bound_the_open_loop_can_cycle():
+    rewards = np.array([[[-19, 1], [361, -19]], [[-1, 19], [19, -361]], np.zeros((2, 2))]) / 400
+    moves = np.eye(3)[[[[2, 1], [0, 0]], [[1, 1], [1, 0]], [[2, 2], [2, 2]]]]
+    game = br.Game.from_arrays(rewards, moves, 0.9995)
+    path = br.run(game, br.OpenLoop(), horizon=60, samples=513)
+    late, value = path.times > 40, br.solve(game).values
+    independent = oracles.euler(game, path.times, 1e-4, kind=oracles.OPEN)
+    swings = (abs(u[late] - value).max() for u in (path.values, independent))
+    np.testing.assert_allclose(*swings, rtol=0.1)
+    assert br.metrics.exploitability(game, path.strategies)[late].max(1).min() > 0.01

@@ -59,7 +59,7 @@ def test_bounds_hold_for_poor_strategies_and_any_values():
             random_strategies(game, seed),
             np.random.default_rng(seed).normal(size=3),
         )
-        lower, upper = over_games(bounds, game, (strategies, 2), (guess, 1))
+        lower, upper = over_games(bounds, game, (br.Hard(), 0), (strategies, 2), (guess, 1))
         secured, conceded = oracles.best_replies(game, *strategies)
         assert (lower <= secured).all()
         assert (conceded <= upper).all()

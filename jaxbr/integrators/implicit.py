@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -51,6 +52,7 @@ class _Tick(NamedTuple):
     span: Array  # its length on that clock
     time: Array  # its length in t
     damping: Array  # the least that the strategies' spiral needs, in each state
+    calm: Array | None  # from 0 to 1 as a smooth spiral dies out, in each state
 
 
 class _Past(NamedTuple):
@@ -139,7 +141,9 @@ class Implicit(Integrator):
             count = jnp.ceil(left / longest - 1e-3)
             end = jnp.where(count > 1, done + left / count, leg.span)
             time = jnp.fmin(jnp.exp(now) * jnp.expm1(end - done), FOREVER)
-            tick = _Tick(now, end - done, time, self._damping(dynamics, since))
+            tick = _Tick(
+                now, end - done, time, self._damping(dynamics, since), _calm(dynamics, since)
+            )
             state, past = _advance(game, dynamics, state, memory.past, tick)
             memory = memory._replace(
                 steps=memory.steps + 1, since=jnp.minimum(since + time, FOREVER), past=past
@@ -188,6 +192,12 @@ class Implicit(Integrator):
         return jnp.fmin(jnp.maximum(in_log_time(self._turn(dynamics, since)), SHORTEST), values)
 
 
+def _calm(dynamics: Flow, since: Array) -> Array | None:
+    if dynamics.timescale != "slow" or not dynamics.response.smooth:
+        return None
+    return jax.nn.sigmoid(dynamics.speed() * since - 3.5 * SPIRAL)
+
+
 def _with_known_aim(before: _Loop, after: _Loop) -> _Loop:
     state, memory, done = before
     return state, memory._replace(past=memory.past._replace(aim=after[1].past.aim)), done
@@ -196,7 +206,7 @@ def _with_known_aim(before: _Loop, after: _Loop) -> _Loop:
 def _advance(
     game: Tile, dynamics: Flow, state: State, past: _Past, tick: _Tick
 ) -> tuple[State, _Past]:
-    now, span, time, damping = tick
+    now, span, time, damping, calm = tick
     earlier, game = dynamics.at(game, now), dynamics.at(game, now + span)
     before = payoffs = past.payoffs
     if dynamics.timescale == "slow":
@@ -218,6 +228,8 @@ def _advance(
     # too tight for the steps it would gain energy, so they lean to the backward rule, which cannot.
     time = jnp.atleast_2d(dynamics.speed() * time)
     share, back = -jnp.expm1(-time), jnp.exp(-time - jnp.maximum(DAMPING * time, damping))
+    if calm is not None:  # x then trails its response by ẋ, which only backward Euler's share keeps
+        share += calm * (1 - 1 / (1 + time) - share)
     lag = back / (1 + back)
     between = payoffs + lag[:, None, None] * (before - payoffs)
     response = dynamics.response.scaled(

@@ -61,7 +61,7 @@ class Smooth(Integrator):
     `most_early` would just see it out. A game in which those would be unstable takes none.
     """
 
-    step: float = static(default=0.125)
+    step: float = static(default=0.1)
     most_early: int = static(default=60_000)
     late: Implicit = static(default=Implicit())
 
