@@ -27,8 +27,8 @@ def played(game, response):
     return (br.solve(game, response=response).strategies.row ** 2).sum()
 
 
-def learned(game, horizon=1e6, integrator=None):
-    path = br.run(game, br.ClosedLoop(response=LOGIT), horizon=horizon, integrator=integrator)
+def learned(game, integrator=None):
+    path = br.run(game, br.ClosedLoop(response=LOGIT), horizon=1e6, integrator=integrator)
     area = br.metrics.area(path.times, path.energy.mean(-1), clock="log")
     return area.sum() + path.final.values.sum()
 
@@ -44,7 +44,6 @@ def costs():
         "Logit `solve`: values": partial(solved, response=LOGIT),
         "Logit `solve`: strategies": partial(played, response=LOGIT),
         "`run` to t = 1e6": learned,
-        "The same with `Implicit()`": partial(learned, integrator=br.Implicit()),
     }
     columns = {
         "One game, 5×3×3": random(5, 3),
