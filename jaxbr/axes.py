@@ -1,7 +1,8 @@
 """Reductions along a game's own axes, in forms that XLA compiles well on a CPU.
 
 `jnp.sum` and `jnp.max` are handed to a kernel library, which stops them fusing with their
-operands, and whose maximum drops NaN. A reducer that XLA does not recognize avoids both.
+operands. Its maximum drops NaN, it can crash on eight axes, and in a loop on one core its memory
+grows with every call. A reducer that XLA does not recognize avoids all this.
 """
 
 import math
@@ -73,8 +74,12 @@ def total(x: Array, axis: Axes = 0) -> Array:
 
 @total.defjvp
 def _total_jvp(axis: Axes, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    axes = (axis,) if isinstance(axis, int) else tuple(axis)
-    return total(*primals, axis), _linear_total.bind(*tangents, axes=axes)
+    return total(*primals, axis), linear_total(*tangents, axis)
+
+
+def linear_total(x: Array, axis: Axes) -> Array:
+    """`total` as JAX can transpose it."""
+    return _linear_total.bind(x, axes=(axis,) if isinstance(axis, int) else tuple(axis))
 
 
 def _spread(cotangent: Any, x: Any, *, axes: tuple[int, ...]) -> list[Array]:
@@ -87,7 +92,6 @@ def _batched(arrays: Any, batched: Any, *, axes: tuple[int, ...]) -> tuple[Array
     return _linear_total.bind(x, axes=tuple(i + 1 for i in axes)), 0
 
 
-# `total` as JAX can transpose it. The library behind `jnp.sum` can crash on eight axes.
 _linear_total = Primitive("total")
 _linear_total.def_impl(lambda x, axes: total(x, axes))
 _linear_total.def_abstract_eval(

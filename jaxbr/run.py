@@ -77,7 +77,8 @@ def run(
 
     # A first leg of no time records the start.
     legs = jax.tree.map(lambda x: loaded(np.append(np.zeros(1, x.dtype), x)), legs)
-    arguments = game, integrator, dynamics, start, Schedule(legs, loaded(np.log1p(times))), valid
+    stepping = integrator, Schedule(legs, loaded(np.log1p(times)))
+    arguments = game, stepping, dynamics, start, valid
     check_fits(game, batch, len(times), _run, *arguments, record)
     (final, recorded, steps, doubtful), ok = _batching(record, *arguments)(*arguments)
     final = final.replace(time=float(horizon), doubtful=doubtful)
@@ -125,7 +126,7 @@ def _checked(
 
 
 def _batching(
-    record: Record | None, game: Game, integrator: Integrator, dynamics: Dynamics, *rest: Any
+    record: Record | None, game: Game, stepping: Any, dynamics: Dynamics, *rest: Any
 ) -> Callable:
     """`_run`, for which a `vmap` over single games makes a batch, if it can."""
 
@@ -134,7 +135,7 @@ def _batching(
 
     if not is_traced(game) or dynamics.response.smooth:  # `custom_vmap` has no reverse mode
         return plain
-    jaxpr, (_, ok) = jax.make_jaxpr(plain, return_shape=True)(game, integrator, dynamics, *rest)
+    jaxpr, (_, ok) = jax.make_jaxpr(plain, return_shape=True)(game, stepping, dynamics, *rest)
     if ok.shape or is_traced(jaxpr.consts):  # a batch already, or a closure over traced values
         return plain
     return batching(plain)
@@ -143,13 +144,13 @@ def _batching(
 @partial(jax.jit, static_argnames="record")
 def _run(
     game: Game,
-    integrator: Integrator,
+    stepping: tuple[Integrator, Schedule],
     dynamics: Dynamics,
     start: State | None,
-    schedule: Schedule,
     valid: Array,
     record: Record | None,
 ) -> tuple[Course, Array]:
+    integrator, schedule = stepping
     guard = (lambda x: x) if dynamics.response.smooth else _without_derivatives
     game, dynamics, start = guard((game, dynamics, start))
     faults = list(game.faults())

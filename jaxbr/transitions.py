@@ -41,6 +41,12 @@ def _long_rows(by_state: Array) -> bool:
     return len(by_state) >= LONG_ROW and by_state.shape[-1] == 1
 
 
+def _product(indices: str, left: Array, right: Array) -> Array:
+    """Of one game, as a tile. A GPU's default drops digits, and "highest" makes a CPU scalar."""
+    whole = "F64_F64_F64" if left.dtype == jnp.float64 else "F32_F32_F32"
+    return jnp.einsum(indices, left, right, precision=whole)[..., None]
+
+
 def expect(transitions: Transitions, values: Array) -> Array:
     """Σ P(s′)·values[s′] for every row of `transitions[..., S or K, games]`."""
     if isinstance(transitions, Sparse):
@@ -48,17 +54,14 @@ def expect(transitions: Transitions, values: Array) -> Array:
         successors = jnp.take_along_axis(values, index.reshape(-1, index.shape[-1]), 0, mode="clip")
         return total(transitions.probability * successors.reshape(index.shape), index.ndim - 2)
     if _long_rows(values):
-        return jnp.matmul(transitions[..., 0], values[:, 0], precision="highest")[..., None]
+        return _product("...n,n->...", transitions[..., 0], values[:, 0])
     return total(transitions * values, transitions.ndim - 2)
 
 
 def chain(transitions: Transitions, weights: Array) -> Transitions:
     """The Markov chain, `[S, S or A·B·K, games]`, of mixing with `weights[S, A, B, games]`."""
     if not isinstance(transitions, Sparse) and _long_rows(weights):
-        mixed = jnp.einsum(
-            "sab,sabn->sn", weights[..., 0], transitions[..., 0], precision="highest"
-        )
-        return mixed[..., None]
+        return _product("sab,sabn->sn", weights[..., 0], transitions[..., 0])
     weighted = weights[:, :, :, None] * probabilities(transitions)
     if isinstance(transitions, Sparse):
         shape = (len(weights), -1, weights.shape[-1])

@@ -32,7 +32,8 @@ def in_matrix_tiles(
 
 def side_by_side(solver: Solver) -> Solver:
     """The solver, for which a user's `vmap` adds to the games that are solved side by side."""
-    mapped = jax.custom_batching.custom_vmap(solver)
+    # `custom_vmap` fails on a constant that a `cond` has batched, so `jit` keeps those inside.
+    mapped = jax.custom_batching.custom_vmap(jax.jit(solver))
 
     @mapped.def_vmap
     def _(size: int, batched: list[bool], *arrays: Array) -> tuple[tuple[Array, ...], tuple]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.sparse.linalg import bicgstab
 
-from jaxbr.axes import largest, positions
+from jaxbr.axes import largest, linear_total, positions, total
 from jaxbr.kernel import unfused
 from jaxbr.loops import platform
 from jaxbr.transitions import Sparse, Transitions, dense
@@ -66,7 +66,7 @@ def _iterative(chain: Sparse, discount: Array, stage: Array, tolerance: float) -
     def operator(chain: Sparse, axis: int, values: Array) -> Array:
         # Spelled out for one game, since JAX must transpose it and cannot transpose `expect`.
         successors = values.at[chain.next_state].get(mode="clip", wrap_negative_indices=False)
-        return values - discount * (chain.probability * successors).sum(axis)
+        return values - discount * linear_total(chain.probability * successors, axis)
 
     # δP contracts the largest entry, and its transpose the sum.
     solve = partial(_relax, discount=lax.stop_gradient(discount), tolerance=tolerance)
@@ -74,7 +74,7 @@ def _iterative(chain: Sparse, discount: Array, stage: Array, tolerance: float) -
     def transposed(_: Operator, right: Array) -> Array:
         """With the states last, consecutive additions seldom wait for the same entry."""
         flipped = partial(operator, jax.tree.map(jnp.transpose, chain), 0)
-        return solve(lambda x: jax.linear_transpose(flipped, x)(x)[0], right, reduce=jnp.sum)
+        return solve(lambda x: jax.linear_transpose(flipped, x)(x)[0], right, reduce=total)
 
     forward = partial(solve, reduce=largest)
     return lax.custom_linear_solve(partial(operator, chain, 1), stage, forward, transposed)
