@@ -113,7 +113,7 @@ def _largest_jvp(axis: Axes, primals: tuple[Array], tangents: tuple[Array]) -> t
     (x,), (change,) = primals, tangents
     top = largest(x, axis)
     tied = x == jnp.expand_dims(top, axis)
-    return top, jnp.sum(jnp.where(tied, change, 0), axis) / total(tied.astype(x.dtype), axis)
+    return top, linear_total(jnp.where(tied, change, 0), axis) / total(tied.astype(x.dtype), axis)
 
 
 def smallest(x: Array, axis: Axes = 0) -> Array:

@@ -33,16 +33,16 @@ def probabilities(rows: Any, allowed: Any = None) -> Array:
     if not is_traced(allowed) and not np.atleast_1d(allowed).any(-1).all():
         raise ValueError("allowed is false throughout a row, which then cannot sum to 1")
     # A shift changes nothing, and keeps the digits of a row that is far from the simplex.
-    rows -= jnp.max(jnp.where(allowed, rows, -jnp.inf), -1, keepdims=True)
+    rows, last = jnp.where(allowed, rows, -jnp.inf), max(rows.ndim, allowed.ndim) - 1
+    rows -= largest(rows, last)[..., None]
     rows = jnp.where(allowed, jnp.maximum(rows, -2), -2)  # whatever is below −1 ends at 0
     if rows.shape[-1] <= SHORT:  # comparing every pair is several times faster than sorting
         above = (rows[..., None] >= rows[..., None, :]).astype(rows.dtype)
-        last = rows.ndim - 1
         levels = (total(above * rows[..., None], last) - 1) / total(above, last)
         rows = jnp.maximum(rows - largest(levels, last)[..., None], 0)
     else:
         rows = jnp.vectorize(optax.projections.projection_simplex, signature="(n)->(n)")(rows)
-    return rows / rows.sum(-1, keepdims=True)
+    return rows / total(rows, last)[..., None]
 
 
 def box(params: Any, lower: Any = -np.inf, upper: Any = np.inf) -> Any:

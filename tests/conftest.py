@@ -1,5 +1,6 @@
 import gc
 import os
+from pathlib import Path
 
 import jax
 import matplotlib
@@ -8,8 +9,14 @@ import pytest
 LONGEST = "experiments", "notebooks", "docs", "run_gradients", "gpu", "sweep_processes"
 
 matplotlib.use("agg")
-# Commands that tests start would otherwise write to the home folder.
-os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
+# Compiling is most of the tests' time. The commands and notebooks that they start share the cache.
+CACHE = {
+    "jax_compilation_cache_dir": str(Path(__file__).parent.parent / ".jax_cache"),
+    "jax_persistent_cache_min_compile_time_secs": 0,
+}
+for name, value in CACHE.items():
+    jax.config.update(name, value)
+    os.environ[name.upper()] = str(value)
 
 
 def pytest_collection_modifyitems(items):

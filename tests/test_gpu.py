@@ -111,12 +111,14 @@ def faults(program):
     """The lines that multiply at less than full precision, or call the host."""
     products = re.findall(r".*stablehlo\.(?:dot|convolution).*", program)
     calls = re.findall(r".*(?:callback|stablehlo\.(?:send|recv|infeed|outfeed)).*", program)
-    return [line for line in products if line.count("HIGHEST") != 2] + calls
+    full = re.compile("HIGHEST, HIGHEST|lhs_precision_type = f32, rhs_precision_type = f32")
+    return [line for line in products if not full.search(line)] + calls
 
 
 def test_the_checks_catch_what_they_look_for(float32):
     x = np.ones((2, 2))
     assert faults(for_cuda(lambda x: x @ x, x))
+    assert faults(for_cuda(lambda x: jnp.matmul(x, x, precision="TF32_TF32_F32"), x))
     # Lowering a callback for CUDA raises where there is no GPU, which fails a test just as well.
     assert faults(jax.jit(lambda x: jax.debug.print("{}", x)).lower(x).as_text())
     assert not faults(for_cuda(lambda x: jnp.matmul(x, x, precision="highest"), x))

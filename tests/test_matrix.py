@@ -7,6 +7,7 @@ from oracles import matrix_value
 import jaxbr as br
 from jaxbr.axes import largest, total
 from jaxbr.matrix import simplex, vertices
+from jaxbr.matrix.equilibrium import equilibrium
 
 CHANGED_BY_FLOAT32 = {"offset_minus_1e6_small_spread", "above_2_pow_24"}
 
@@ -153,3 +154,13 @@ def test_padding_changes_no_choice_among_equilibria():
 def test_no_probability_is_a_negative_zero():
     payoffs = np.random.default_rng(0).integers(0, 9, (500, 3, 3))
     assert not np.signbit(br.solve(br.Game.from_matrix(payoffs)).strategies).any()
+
+
+def test_only_some_members_of_a_vmap_may_need_an_equilibrium():
+    payoffs, chosen = np.random.default_rng(0).uniform(-1, 1, (3, 3, 5)), np.array([1, 0, 1])
+
+    def secured(matrix):
+        return (equilibrium(matrix, np.ones(3, bool), np.ones(5, bool))[0] @ matrix).min()
+
+    found = jax.vmap(lambda go, x: jax.lax.cond(go, secured, lambda _: 0.0, x))(chosen, payoffs)
+    assert_close(found, chosen * np.array([matrix_value(x) for x in payoffs]), 1e-9)

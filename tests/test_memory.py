@@ -1,5 +1,6 @@
 """Work that would not fit is refused before it starts."""
 
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -134,3 +135,22 @@ def test_a_limit_on_the_address_space_counts(monkeypatch):
     cap = psutil.Process().memory_info().vms + 10**8
     monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (cap, cap))
     assert memory.free_on_host() == pytest.approx(10**8, rel=0.5)
+
+
+@linux
+def test_a_long_loop_on_one_core_does_not_grow():
+    # With `jnp.sum` in the sparse solver, these evaluations took a gigabyte.
+    script = """
+import os, resource
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+import jax, jaxbr as br
+game = br.games.random(jax.random.key(0), states=1300, actions=3, successors=4, discount=0.9)
+x = br.ClosedLoop().init(game).strategies
+step = lambda i, u: u + br.evaluate(game.replace(rewards=game.rewards + i), x)
+repeat = jax.jit(lambda n: jax.lax.fori_loop(0, n, step, x.row[:, 0]))
+for n in 1, 400:
+    repeat(n).block_until_ready()
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert after - before < 50_000  # kB

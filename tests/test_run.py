@@ -275,6 +275,16 @@ def test_a_vmap_over_single_games_equals_the_batch(shared):
     assert_close(mapped, final(game, gains, discount), 1e-9)
 
 
+def test_a_vmap_may_run_only_some_games():
+    games, chosen = random(states=2, actions=2, batch=3), np.array([True, False, True])
+
+    def final(game):
+        return br.run(game, LOOP, horizon=10, samples=2).final.values
+
+    mapped = jax.vmap(lambda go, x: jax.lax.cond(go, final, lambda _: np.zeros(2), x))
+    assert_close(mapped(chosen, games), final(games) * chosen[:, None], 1e-9)
+
+
 def test_a_record_may_close_over_what_a_vmap_maps():
     games, shifts = random(states=2, actions=2, batch=3), np.array([1.0, 2.0, 3.0])
 

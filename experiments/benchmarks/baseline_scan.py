@@ -6,7 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-dot = partial(jnp.einsum, precision="highest")
+
+def dot(indices, left, right):
+    """In full precision. On a CPU, asking for "highest" would make it several times slower."""
+    whole = "F64_F64_F64" if left.dtype == jnp.float64 else "F32_F32_F32"
+    return jnp.einsum(indices, left, right, precision=whole)
 
 
 def _one_game(rewards, transitions, discount, horizon, step):

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbr.axes import largest, total
+from jaxbr.axes import largest, linear_total, total
 
 
 def negligible(like: Array) -> float:
@@ -40,7 +40,7 @@ def _normalized(logits: Array, legal: Array, axis: int) -> tuple[Array, Array]:
 def _normalized_jvp(axis: int, primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
     """From the probabilities alone, which spares reverse mode the divisions."""
     strategy, log_mass = _normalized(*primals, axis)
-    mean = jnp.sum(strategy * tangents[0], axis, keepdims=True)
+    mean = jnp.expand_dims(linear_total(strategy * tangents[0], axis), axis)
     return (strategy, log_mass), (strategy * (tangents[0] - mean), mean)
 
 
@@ -57,4 +57,4 @@ def entropy(probabilities: Array, axis: int) -> Array:
 def _entropy_jvp(axis: int, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     """With p/p cancelled."""
     (p,), (change,) = primals, tangents
-    return entropy(p, axis), -jnp.sum((safe_log(p) + (p > negligible(p))) * change, axis)
+    return entropy(p, axis), -linear_total((safe_log(p) + (p > negligible(p))) * change, axis)

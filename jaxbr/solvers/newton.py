@@ -70,9 +70,12 @@ def newton(
         current = search.current
         shortened = game.replace(discount=game.discount * (1 - 1 / search.reach))
         residual = jnp.where(search.finished, 0, current.residual)
-        values = _centred(
-            current.values + accumulate(shortened, current.strategies, residual, FORCING)
+        change = lax.cond(
+            search.steps > 0,
+            lambda: accumulate(shortened, current.strategies, residual, FORCING),
+            lambda: residual,  # the first step only measures the start
         )
+        values = _centred(current.values + change)
         payoffs = game.auxiliary(values)
         strategies = (
             improve(payoffs)

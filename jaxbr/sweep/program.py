@@ -12,7 +12,6 @@ from jax import Array
 
 from jaxbr import kernel
 from jaxbr.arrays import is_traced
-from jaxbr.loops import platform
 from jaxbr.sweep.digests import code_digest, digest
 from jaxbr.sweep.grid import Grid, Point
 from jaxbr.sweep.traces import largest_array, trace_digest
@@ -101,11 +100,11 @@ def programs(experiment: Experiment, seed: int, grid: Grid) -> list[Program]:
 
     Whole numbers are not traced: they are mostly sizes, and a traced 10 ** -k would be wrong.
     """
-    generation, on_cpu = object(), platform() == "cpu"
+    generation = object()
 
     def indexed(index: Array, point: dict[str, Any]) -> Any:
         # A GPU would otherwise keep three digits of the experiment's own float32 products.
-        precision = jax.default_matmul_precision.value or (None if on_cpu else "highest")
+        precision = jax.default_matmul_precision.value or "highest"
         with _generation(generation), jax.default_matmul_precision(precision):
             return experiment(jax.random.fold_in(jax.random.key(seed), index), **point)
 
