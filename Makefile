@@ -6,15 +6,18 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4 \
 	--dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint bench gpu figures api
+.PHONY: demo test test-slow lint bench gpu figures api
 
 demo: $(VENV)/installed
 	@mkdir -p demo
 	$(BIN)/jaxbr run random --batch 10000 --horizon 1e100 --plot demo/random.png
 	$(BIN)/jaxbr run soccer --horizon 1e100 --plot demo/soccer.png
 
-test: $(VENV)/installed-dev # ONLY="run play" picks files
-	$(PYTEST) $(ONLY:%=tests/test_%.py)
+test: $(VENV)/installed-dev # ONLY="run play" picks files, with their slow tests
+	$(PYTEST) $(or $(ONLY:%=tests/test_%.py),-m "not slow")
+
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

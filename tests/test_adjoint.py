@@ -53,12 +53,14 @@ def test_reverse_mode_is_right_however_many_checkpoints_it_needs(count):
     compare(lambda f: jax.grad(f, (0, 1)), count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [jax.jacfwd, jax.jacrev])
 @pytest.mark.parametrize("inner", [jax.jacfwd, jax.jacrev])
 def test_mixed_second_derivatives_in_every_mode(outer, inner):
     compare(lambda f: outer(inner(f, 0), (0, 1)), 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [lambda f: f, jax.jacfwd, jax.jacrev])
 def test_rewritten_steps_keep_their_derivatives(outer):
     compare(lambda f: outer(jax.grad(f, (0, 1))), 4, system=crowd)

@@ -9,6 +9,8 @@ from examples import assert_close, random
 
 import jaxbr as br
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def baselines(monkeypatch):

@@ -35,6 +35,7 @@ def test_a_temperature_gives_the_logit_equilibrium_and_a_run_that_reaches_it(jax
     assert_close(np.array(values), br.solve(random(states=5), response=br.Logit(0.2)).values)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
 def test_the_command_runs_in_float64_and_keeps_what_it_compiles(tmp_path):
     def solve(cache):
@@ -72,6 +73,7 @@ def test_a_float32_file_is_solved_in_float64(jaxbr):
     assert_close(json.loads(jaxbr("solve game.npz --discount 0.999999 --json")[1])["values"], [0.2])
 
 
+@pytest.mark.slow
 def test_a_batch_in_chunks_equals_the_library_call(jaxbr):
     code, out, _ = jaxbr("solve random --batch 3001 --states 4 --seed 5 --json")
     assert code == 0
@@ -87,6 +89,7 @@ def test_run_reports_convergence_and_writes_a_figure(jaxbr, tmp_path):
     assert "10 of 10 games certified" in jaxbr("run random --batch 10")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "tolerance"),
     [
@@ -108,6 +111,7 @@ def test_every_dynamic_nears_its_own_reference(jaxbr, options, tolerance):
     assert "playing" in jaxbr(f"run big_match --dynamics {options} --plot run.png")[1]
 
 
+@pytest.mark.slow
 def test_a_doubtful_path_is_reported(jaxbr):
     line = "run random --states 2 --horizon 3 --values"
     assert "DOUBTFUL" in jaxbr(f"{line} 30000 -30000")[1]
@@ -126,6 +130,7 @@ def test_names_from_a_file_stay_text(jaxbr):
         assert ":smile:" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["solve", "run"])
 def test_an_uncertified_game_gives_exit_code_1_and_no_value(jaxbr, command):
     br.save(stochastic_case("sqrt_absorbing", [0.5, 1 - 1e-14])[0], "games.npz")
@@ -171,6 +176,7 @@ def test_bad_input_gives_one_line_and_exit_code_2(jaxbr, line, message):
     assert message in err
 
 
+@pytest.mark.slow
 def test_play_learns_the_big_match_and_says_which_states_it_never_saw(jaxbr):
     line = "play big-match --row minimax-q --column closed-loop"
     data = json.loads(jaxbr(f"{line} --json")[1])

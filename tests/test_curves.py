@@ -42,6 +42,7 @@ def test_flat_curves_and_zeros_have_a_time_and_a_gradient():
     assert np.isfinite(jax.grad(lambda x: time_to_reach(TIMES, x, 1e-3).sum())(curves)).all()
 
 
+@pytest.mark.slow
 def test_each_differentiates_through_a_trajectory():
     path = br.run(random(), br.ClosedLoop(), horizon=1e3)
 

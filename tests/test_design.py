@@ -186,6 +186,7 @@ def test_a_start_of_integers_alone_moves():
     assert_allclose(br.design(bowl, np.array([0, 1, 2, 3]), steps=100).params, TARGET, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sparse", [False, True])
 def test_a_game_stays_valid_and_keeps_its_names(sparse, precision):
     chance = np.full((2, 1, 1, 2), 0.5)

@@ -65,6 +65,7 @@ def test_results_show_values_strategies_and_their_scale(results):
     assert all("factor 1 − δ" in flat(x) for x in (solution, path, path.final))
 
 
+@pytest.mark.slow
 def test_a_batch_shows_quantiles_and_counts_its_failures(batch):
     _, solution, path = batch
     expected = np.nanquantile(solution.values[:, 0], [0, 0.5, 1])

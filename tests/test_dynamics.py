@@ -64,6 +64,7 @@ def test_each_dynamic_follows_its_equations(dynamics, equations, values, toleran
             assert_close(path.values[i], fine, tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", DYNAMICS, ids=name)
 def test_a_sparse_batch_equals_a_vmap_over_dense_games_and_flags_a_broken_one(dynamics):
     def run(game):
@@ -80,6 +81,7 @@ def test_a_sparse_batch_equals_a_vmap_over_dense_games_and_flags_a_broken_one(dy
     assert_close(*jax.tree.map(lambda x: x[1:], (call(spoiled(games, 0)), call(games))), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", [x for x, t in DYNAMICS.items() if t], ids=name)
 def test_values_reach_the_exact_ones(dynamics, precision):
     games = awkward()
@@ -90,6 +92,7 @@ def test_values_reach_the_exact_ones(dynamics, precision):
     assert br.metrics.exploitability(games, path.final.strategies).max() < 3 * tolerance
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", [br.OpenLoop(), br.BestResponse(), br.FictitiousPlay()])
 def test_a_run_resumes(dynamics):
     run = partial(br.run, awkward(), dynamics, integrator=brief(dynamics))
@@ -110,6 +113,7 @@ def test_gains_and_offsets_batch_and_set_the_decay_of_a_constant():
     assert_close(plain.values[1, 2], alone.values, 1e-8)
 
 
+@pytest.mark.slow
 def test_a_speed_shared_by_all_states_changes_only_the_clock():
     games = awkward()
     fast = br.run(games, br.ClosedLoop(offset=0.5, speeds=2, gain=0.5), horizon=5).final
@@ -124,6 +128,7 @@ def test_each_state_can_have_a_rate_of_its_own():
     assert_close(path.values, 1 - left, 1e-7)
 
 
+@pytest.mark.slow
 def test_beliefs_that_differ_by_a_constant_are_the_closed_loop_and_its_shift():
     games, pair = awkward(), br.SeparateBeliefs()
     run = partial(br.run, games, horizon=1e9, integrator=br.Implicit())  # the same steps for both
@@ -181,6 +186,7 @@ def test_the_open_loop_bound_is_the_theorems():
     assert br.open_loop_bound(br.games.big_match()) == 1 / 4
 
 
+@pytest.mark.slow
 def test_full_best_response_heads_for_the_best_stationary_replies():
     games, step = awkward(), 1e-4
     start = br.State(random_strategies(games), np.zeros((6, 4)))
@@ -237,6 +243,7 @@ def test_a_bad_traced_gain_fails_its_own_game():
     np.testing.assert_allclose(jax.vmap(final)(jnp.array([10, -1, np.nan])), [0.5, np.nan, np.nan])
 
 
+@pytest.mark.slow
 def test_far_above_its_bound_the_open_loop_can_cycle():
     """At the second discount the cycle is fragile, and `Implicit()` damps it away."""
     rewards = np.array([[[-19, 1], [361, -19]], [[-1, 19], [19, -361]], np.zeros((2, 2))]) / 400

@@ -29,6 +29,7 @@ def run_explicit(game):
 every_call = pytest.mark.parametrize("call", [solve, run, run_explicit])
 
 
+@pytest.mark.slow
 @every_call
 @pytest.mark.parametrize("size", [{"states": 4, "batch": 5}, {"states": 40}])
 def test_sparse_equals_dense(call, size):
@@ -36,12 +37,14 @@ def test_sparse_equals_dense(call, size):
     assert_close(call(game), call(game.to_dense()), 1e-9)
 
 
+@pytest.mark.slow
 def test_padding_does_not_change_the_choice_among_equilibria():
     tied = random(states=1, discount=0, integers=1, batch=500)
     padded = br.solve(br.games.stack([tied, random(states=1, actions=5, batch=500)])).strategies
     assert_close([x[0, ..., :3] for x in padded], br.solve(tied).strategies)
 
 
+@pytest.mark.slow
 @every_call
 @pytest.mark.parametrize("actions", [3, (4, 5)])
 def test_batch_equals_loop_equals_vmap(call, actions):
@@ -53,6 +56,7 @@ def test_batch_equals_loop_equals_vmap(call, actions):
         assert_close(call(games[index]), jax.tree.map(lambda x, i=index: x[i], batch), 1e-9)
 
 
+@pytest.mark.slow
 def test_the_layout_for_accelerators_gives_the_same_answers(monkeypatch):
     games = random(states=3, batch=700)
     expected = solve(games), run(games)
@@ -63,6 +67,7 @@ def test_the_layout_for_accelerators_gives_the_same_answers(monkeypatch):
     assert_close(actual, expected, 1e-9)
 
 
+@pytest.mark.slow
 def test_one_compilation_serves_all_games_of_a_shape(compilations):
     first = random(1, states=2, actions=(2, 4))
     second = random(2, states=2, actions=(2, 4), discount=0.5).replace(
@@ -79,6 +84,7 @@ def test_one_compilation_serves_all_games_of_a_shape(compilations):
     assert counts == [3, 0]
 
 
+@pytest.mark.slow
 def test_precision_follows_the_game_when_float64_is_on():
     game = random(dtype=np.float32)
     assert {

@@ -12,6 +12,7 @@ FOLDER = Path(__file__).parent.parent / "experiments"
 HELPERS = {"study", "hard_games", "rational"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted({x.stem for x in FOLDER.glob("*.py")} - HELPERS))
 def test_the_quick_mode_upholds_its_claims_and_draws_a_figure(name, tmp_path):
     command = [sys.executable, FOLDER / f"{name}.py", "--quick", "--out", tmp_path]

@@ -77,6 +77,7 @@ def test_a_named_game_has_the_arrays_of_its_case(name):
     assert br.games.NAMED[name]().discount == default
 
 
+@pytest.mark.slow
 def test_the_small_games_have_their_closed_forms(precision):
     d = np.array([0.3, 0.5, 0.7, 0.75, 0.8, 0.9, 0.99])
     rest, root, g = 1 - d, np.sqrt(1 - d), br.games
@@ -130,6 +131,7 @@ def test_blotto_pays_fields_won_minus_fields_lost(armies, fields):
     ]
 
 
+@pytest.mark.slow
 def test_blotto_has_the_value_of_its_linear_program(precision):
     games = [br.games.blotto(), br.games.blotto((6, 4)), br.games.blotto((3, 4), 4)]
     known = [oracles.matrix_value(np.asarray(game.rewards[0], float)) for game in games]
@@ -157,6 +159,7 @@ def test_pursuit_follows_its_rules():
     assert play("finished", "N", "N") == (0, "finished")
 
 
+@pytest.mark.slow
 def test_pursuit_has_the_values_found_by_hand_and_needs_mixing(precision):
     d, sizes = 0.9, [2, (1, 2), (1, 5), (6, 1), 4]
     games = [br.games.pursuit(d, size=size) for size in sizes]

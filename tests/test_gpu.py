@@ -124,6 +124,7 @@ def test_the_checks_catch_what_they_look_for(float32):
     assert not faults(for_cuda(lambda x: jnp.matmul(x, x, precision="highest"), x))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMPUTATIONS)
 def test_it_lowers_for_cuda_in_full_precision_without_callbacks(name, float32):
     function, sizes, _ = COMPUTATIONS[name]
@@ -159,6 +160,7 @@ def test_only_a_cpu_gets_tiles(layout, float32):
     assert ("reduce_window" in text) == (layout == "cpu")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMPUTATIONS if ON_GPU else WITHOUT_GPU)
 def test_the_device_gives_what_a_cpu_does(name, float32):
     function, sizes, tolerance = COMPUTATIONS[name]

@@ -59,6 +59,7 @@ def git_url(folder):
     return f"git+{copy.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [built_wheel, git_url])
 def test_the_installed_command_runs_soccer_and_the_types_ship(source, tmp_path):
     home = tmp_path / "environment"

@@ -40,6 +40,7 @@ def test_the_exact_path_obeys_the_energy_law_and_its_lemma(actions, ties):
     assert (abs(payoff - br.solve(games).values[:, None]) <= path.energy + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_a_tie_that_rounding_has_missed_does_not_become_an_endless_spiral():
     games = random(states=1, actions=5, discount=0, batch=1000, integers=1)
     hardest = games[np.array([927, 140, 320, 717, 180])]
@@ -84,6 +85,7 @@ def test_the_default_is_exact_at_first_and_then_keeps_the_energy(ties):
     assert br.run(games, FIXED, horizon=1e300).energy[:, -1].max() < 1e-13
 
 
+@pytest.mark.slow
 def test_continuation_payoffs_stay_fixed(precision):
     games, values = random(successors=2, batch=20), np.array([1, -1, 0.5, 0])
     path = br.run(games, FIXED, horizon=12, start=br.State(random_strategies(games), values))
@@ -91,6 +93,7 @@ def test_continuation_payoffs_stay_fixed(precision):
     assert_energy_law(path, 1e-9 if precision == "float64" else 3e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("integrator", [br.Explicit, br.Implicit])
 def test_steps_are_of_first_order_across_switches(integrator):
     games, steps = matrices(), (0.01, 0.003, 0.001)
@@ -102,6 +105,7 @@ def test_steps_are_of_first_order_across_switches(integrator):
     assert fitted_order(steps, errors) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("integrator", "order"), [(br.Explicit, 1), (br.Implicit, 2)])
 def test_the_order_between_switches(integrator, order):
     game, steps = br.Game.from_matrix([[1, 2], [0, 0]]), (0.01, 0.003, 0.001)
@@ -117,6 +121,7 @@ def test_the_order_between_switches(integrator, order):
     assert fitted_order(steps, errors) == pytest.approx(order, abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_game_at_rest_takes_no_more_steps_and_one_that_needs_too_many_fails():
     game = random()
     path = br.run(game, br.OpenLoop(), horizon=1e300, integrator=br.Implicit())
@@ -130,6 +135,7 @@ def test_slow_progress_is_not_taken_for_rest(float32):
     assert_close(br.run(game, br.ClosedLoop(gain=2000), horizon=1e9).final.values, 1, 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [0.025, 2.5e-4])
 def test_a_spiral_too_tight_for_the_steps_dies_away_however_short_they_are(step):
     path = br.run(matrices(), br.ClosedLoop(), horizon=12, integrator=br.Implicit(step))
@@ -144,6 +150,7 @@ def test_a_smooth_spiral_too_fast_to_follow_is_doubtful():
     assert path.doubtful.tolist() == (abs(law - 1) > 0.1).tolist() == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", [FIXED, br.FictitiousPlay()])
 def test_an_offset_or_a_hopeless_action_makes_no_false_tie(dynamics, float32):
     payoffs = np.array([[3, -1, 0.5], [-2, 1, 0.25], [0, 0.5, -1], [-5, -5, -5]])

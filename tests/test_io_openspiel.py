@@ -42,6 +42,7 @@ def test_soccer_has_the_published_values():
     assert_close(br.solve(game).values[:2], np.array([-0.021848444, 0.021848444]), 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "states", "opening"),
     [
@@ -62,6 +63,7 @@ def test_a_finite_game_has_the_value_of_its_tree(name, states, opening):
     assert_close(br.solve(game).values[index] / (1 - 0.9), known, 1e-9)
 
 
+@pytest.mark.slow
 def test_laser_tag_pays_for_each_tag_and_never_ends():
     tag = pyspiel.load_game("laser_tag", {"zero_sum": True, "grid": "S.S"})
     game, state = br.from_openspiel(tag, discount=0.05), tag.new_initial_state()

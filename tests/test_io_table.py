@@ -282,6 +282,7 @@ def test_a_state_named_like_the_discount_waits_for_the_real_row(short_blocks, tm
     assert (game.names.states, game.num_actions, game.discount) == (("Delta",), (6, 1), 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rps_phi.csv", "rps_to_state.csv", "rps_to_state.xlsx"])
 def test_sgamesolvers_own_example_has_its_values(name):
     game = br.load(sample(f"sgamesolver/{name}"))

@@ -94,6 +94,7 @@ def test_each_learner_follows_her_papers_rule_against_any_other(row, column, suc
             assert_close(log.final.strategies[player], strategy, 1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NAMED)
 def test_the_defaults_converge_in_self_play_whatever_the_discount_scale_and_offset(kind):
     discount, scale, offset = np.array([[0.7, 0.95, 0.7, 0.7], [1, 1e3, 1e-6, 1], [0, 0, 0, -20]])
@@ -108,6 +109,7 @@ def test_the_defaults_converge_in_self_play_whatever_the_discount_scale_and_offs
     assert (np.median(gaps, 0) <= 0.05).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*NAMED, L.ClosedLoop, L.IndependentQ])
 def test_all_but_minimax_q_find_the_best_reply_to_a_fixed_opponent(kind):
     game = masked(random(3, states=3, actions=(4, 3), discount=0.7))
@@ -124,6 +126,7 @@ def test_all_but_minimax_q_find_the_best_reply_to_a_fixed_opponent(kind):
         assert_close(br.evaluate(game, (path.final.strategies.row, column)), ceiling, 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "discount"), [({}, 0.9), ({"integers": 1}, 0)])
 def test_minimax_q_is_optimal_in_her_table_after_every_step(options, discount, precision):
     """Whole rewards and no discount keep the table full of ties."""
@@ -149,6 +152,7 @@ def test_minimax_q_is_optimal_in_her_table_after_every_step(options, discount, p
     assert_close(values, conceded, tolerance)
 
 
+@pytest.mark.slow
 def test_logit_learners_rest_at_the_logit_equilibrium():
     game, response = masked(random(states=3, discount=0.7)), br.Logit(0.5)
     pair = L.FictitiousPlay(response=response), L.ClosedLoop(response=response)
@@ -168,6 +172,7 @@ def test_speeds_scale_the_steps_of_each_state_and_rates_batch():
     assert_close(final.values[:, 0], 1 - (1 - steps) ** np.asarray(final.visits))
 
 
+@pytest.mark.slow
 def test_counts_and_averages_do_not_stall_in_float32(float32):
     """After 1e8 steps of a plain average, each is less than half a rounding."""
     game, pair = br.Game.from_matrix([[1.0]]), (L.Fixed(value_rate=L.Decay(1)),) * 2

@@ -56,6 +56,7 @@ def test_high_roots_are_extrapolated_and_absorbing_states_are_exact(precision):
     assert_covered(values[:, 1:3], error[:, 1:3], [1, 0], 32 * np.finfo(precision).eps)
 
 
+@pytest.mark.slow
 def test_a_leak_is_followed_or_else_shows_in_the_error(precision):
     leaks = 10.0 ** -np.array([3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 14, 15, 16, 17, 18, 20])
     values, error = limits([absorbing(0, leak, 1) for leak in leaks])
@@ -97,6 +98,7 @@ def test_two_slips_count_as_a_leak_even_beside_a_likely_way(precision):
     assert_covered(values[0, :4], error[0, :4], [1, 1, 1, 0])
 
 
+@pytest.mark.slow
 def test_a_near_tie_that_bends_the_value_late_shows_in_the_error():
     # The column player may end Kohlberg's game at once for a little less than its limit of 1.
     gaps = 10.0 ** -np.arange(1, 9, 0.5)
@@ -164,6 +166,7 @@ def test_absorbing_games_agree_with_exact_arithmetic():
     assert np.median(limit.error[:, 0]) < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("states", "most"), [(100, 1e-7), (200, 1e-2)])
 def test_long_cycles_end_at_their_mean(states, most):
     rewards = np.random.default_rng(0).random((states, 1, 1))
@@ -173,6 +176,7 @@ def test_long_cycles_end_at_their_mean(states, most):
     assert_covered(limit.values, limit.error, rewards.mean(), most)
 
 
+@pytest.mark.slow
 def test_masks_discounts_and_invalid_games_leave_the_rest_alone(compilations):
     games = masked(random(batch=3))
     limit = br.asymptotic_value(games)

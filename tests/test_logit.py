@@ -14,6 +14,7 @@ TEMPERATURES = 2 * np.array([10, 1, 0.1, 1e-2, 1e-3, 1e-4])  # the rewards' rang
 LOGIT = br.Logit(0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"integers": 1, "successors": 1}], ids=["dense", "tied"])
 def test_every_temperature_is_certified_and_within_its_entropy_of_the_value(precision, options):
     games = masked(random(actions=(3, 5), batch=50, **options))
@@ -126,6 +127,7 @@ def test_the_other_integrators_follow_it_too(integrator):
     assert_close((path.strategies.row, path.values), (x, u), 3e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dynamics", "horizon", "tolerance"),
     [
@@ -155,6 +157,7 @@ def test_in_a_fixed_game_the_regularized_energy_falls_at_a_rate_from_one_to_two(
     assert_close(np.median(rates), 2, 0.01)
 
 
+@pytest.mark.slow
 def test_float32_reaches_the_last_horizon_at_any_temperature_and_resumes(float32):
     game, response = random(), br.Logit([1, 0.01, 1e-5])
     loop = br.ClosedLoop(response=response)
@@ -162,6 +165,7 @@ def test_float32_reaches_the_last_horizon_at_any_temperature_and_resumes(float32
     assert_close(path.final.values, br.solve(game, response=response).values, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_fast_start_or_a_slow_state_does_not_cost_the_spiral_its_phase():
     game, speeds = random(), np.array([[1, 1, 1, 1], [1, 1, 1, 0.003]])
     loop = br.ClosedLoop(offset=[1e-4, 1], speeds=speeds, response=br.Logit(0.02))

@@ -12,6 +12,7 @@ from jaxbr.matrix.equilibrium import equilibrium
 CHANGED_BY_FLOAT32 = {"offset_minus_1e6_small_spread", "above_2_pow_24"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MATRIX_CASES)
 def test_bounds_contain_the_exact_value(name, precision):
     case = MATRIX_CASES[name]
@@ -132,6 +133,7 @@ def test_long_reductions_agree_with_numpy(shape):
     assert (jax.jit(largest, static_argnums=1)(numbers, axes) == numbers.max(axes)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "size"), [(100, 6), (3, 6), (40, 15)])
 def test_the_simplex_is_one_kernel_on_a_cpu_and_agrees_with_a_linear_program(count, size):
     payoffs = np.random.default_rng(0).normal(size=(count, size, size + 1))
@@ -142,6 +144,7 @@ def test_the_simplex_is_one_kernel_on_a_cpu_and_agrees_with_a_linear_program(cou
     assert_close(program.compile()(games).values[:, 0], np.array(expected), 1e-8)
 
 
+@pytest.mark.slow
 def test_padding_changes_no_choice_among_equilibria():
     payoffs = np.random.default_rng(0).integers(0, 4, (2000, 5, 5)).astype(float)
     alone = br.solve(br.Game.from_matrix(payoffs)).strategies

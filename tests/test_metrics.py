@@ -54,6 +54,7 @@ def test_play_of_an_illegal_action_is_refused():
         br.evaluate(br.games.big_match(), np.full((2, 3, 2), 0.5))
 
 
+@pytest.mark.slow
 def test_a_vmap_is_computed_in_a_batchs_tiles_and_keeps_its_derivatives():
     games = random(states=3, actions=3, batch=1000)
     strategies = br.ClosedLoop().init(games).strategies

@@ -84,6 +84,7 @@ def test_many_actions_and_no_exploration_play():
     assert play(random(states=2, actions=51), pair).ok
 
 
+@pytest.mark.slow
 def test_play_restarts_from_absorbing_states_unless_told_not_to():
     game, pair = br.games.big_match(), (L.MinimaxQ(),) * 2
     assert_close(play(game, pair, 10**5).final.values, np.array([[0.5, 1, 0]] * 2), 0.01)
@@ -93,6 +94,7 @@ def test_play_restarts_from_absorbing_states_unless_told_not_to():
     assert_close(stuck.values[:, :, ::2], np.full((9, 2, 2), 0.25))
 
 
+@pytest.mark.slow
 def test_the_path_depends_on_the_key_alone_and_resumes_exactly():
     games = random(batch=3)
     whole = play(games, steps=1000)
@@ -110,6 +112,7 @@ def test_the_path_depends_on_the_key_alone_and_resumes_exactly():
         assert_close(whole.energy[:, -1, player], energy)
 
 
+@pytest.mark.slow
 def test_a_batch_of_keys_equals_vmap_and_single_calls():
     games, keys = random(batch=3), jax.random.split(KEY, 3)
     batch = play(games, key=keys)
@@ -132,6 +135,7 @@ def test_the_loop_for_accelerators_gives_the_same_path(monkeypatch):
     jax.clear_caches()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("operation", "fused"),
     [

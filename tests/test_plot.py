@@ -16,6 +16,7 @@ def draw_and_close():
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_a_batch_shows_its_median_error_and_counts_its_failures():
     games = spoiled(random(discount=0.99, batch=20), 3)
     path, exact = br.run(games, br.ClosedLoop(), horizon=1e300), br.solve(games)
@@ -92,6 +93,7 @@ def test_strategies_show_the_legal_actions_of_the_states_with_a_choice():
         br.plot.strategies(path, "lose")
 
 
+@pytest.mark.slow
 def test_a_run_that_failed_everywhere_says_so():
     games = spoiled(random(batch=1), 0)
     path = br.run(games, br.ClosedLoop(), horizon=1e6)
@@ -99,6 +101,7 @@ def test_a_run_that_failed_everywhere_says_so():
     assert labels(br.plot.strategies(path)[0, 0])[0] == "0 (1 failed)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [None, 0.5])
 def test_the_square_has_the_paths_and_the_flow(temperature):
     response = br.Logit(temperature) if temperature else br.Hard()
@@ -193,6 +196,7 @@ def test_on_the_pitch_a_player_with_an_open_goal_scores():
         br.plot.soccer(br.solve(br.games.big_match()))
 
 
+@pytest.mark.slow
 def test_long_names_neither_collide_nor_squeeze_the_panel():
     states = [f"({s},true,0) and more" for s in range(4)]
     names = br.Names(states, ["wait for the other player to move first", "go"])

@@ -133,6 +133,7 @@ def test_so_do_the_values_of_games_full_of_ties(change):
     assert_close((actual.values - desired.values).T / desired.size, 0, 1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", [solve, closed_loop])
 def test_padding_changes_nothing(call):
     point = drawn((COUNT, STATES - 1, ROWS - 1, COLUMNS - 1))

@@ -34,14 +34,17 @@ def test_the_default_follows_fine_explicit_steps_at_every_time(discount):
     assert_follows_fine_explicit_steps(random(states=5, discount=discount, batch=12), 30)
 
 
+@pytest.mark.slow
 def test_it_does_so_over_a_long_run():
     assert_follows_fine_explicit_steps(random(states=3, discount=[0.5, 0.9], successors=1), 1e3)
 
 
+@pytest.mark.slow
 def test_it_does_so_with_masks_and_unequal_action_sets():
     assert_follows_fine_explicit_steps(masked(random(actions=(4, 5), discount=0.7, batch=6)), 30)
 
 
+@pytest.mark.slow
 def test_it_does_so_on_the_absorbing_cases():
     games = br.games.stack(stochastic_case(name, 0.8)[0] for name in STOCHASTIC_CASES)
     assert_follows_fine_explicit_steps(games, 30)
@@ -62,6 +65,7 @@ def test_it_does_so_with_many_actions_where_its_first_steps_do_not():
     assert_follows_fine_explicit_steps(games[17:18], 6, step=2e-5)
 
 
+@pytest.mark.slow
 def test_from_far_starts_it_shortens_each_games_steps_as_needed_or_is_doubtful():
     game = random()
     start = LOOP.init(game).replace(values=np.outer([0, 10, 3e4], [1, -1, 0.5, 0]))
@@ -78,6 +82,7 @@ def test_from_far_starts_it_shortens_each_games_steps_as_needed_or_is_doubtful()
     assert br.plot.convergence(path, br.solve(game))[0].get_title("right") == "doubtful: 1 path"
 
 
+@pytest.mark.slow
 def test_a_repeat_that_runs_out_of_steps_leaves_the_first_run_in_doubt():
     def run(integrator):
         return br.run(random(), br.OpenLoop(), horizon=3, integrator=integrator, samples=3)
@@ -88,6 +93,7 @@ def test_a_repeat_that_runs_out_of_steps_leaves_the_first_run_in_doubt():
     assert_close(path.values, run(br.Implicit()).values)
 
 
+@pytest.mark.slow
 def test_a_path_that_rounding_spoils_is_doubtful():
     game = random(discount=0.999)
     rewards = (game.rewards + np.array([0, 1000])[:, None, None, None]).astype(np.float32)
@@ -107,6 +113,7 @@ def test_explicit_steps_converge_at_first_order():
     assert np.log10(errors[0] / errors[1]) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("horizon", [1e100, 1e300])
 def test_values_reach_the_exact_ones(horizon, precision):
     tolerance = {"float64": 1e-8, "float32": 1e-5}[precision]
@@ -146,6 +153,7 @@ def test_the_energy_of_a_matrix_game_decays_exponentially():
     assert_close(np.median(ratio, 0), 1, 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("integrator", "tolerance"), [(None, 2e-4), (br.Explicit(1 / 64), 1e-12)])
 def test_a_run_resumes_from_its_final_state(integrator, tolerance):
     games = random(states=5, batch=12)
@@ -179,6 +187,7 @@ def test_steps_grow_like_the_logarithm_of_the_horizon():
     assert counts[3] - counts[2] == pytest.approx(counts[2] - counts[1], rel=0.1)
 
 
+@pytest.mark.slow
 def test_record_replaces_what_is_stored():
     games = random(batch=(2, 3))
 
@@ -261,6 +270,7 @@ def test_bad_options_are_refused(options, message):
         br.run(br.games.matching_pennies(), LOOP, **{"horizon": 10} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", ["nothing", "game", "transitions"])
 def test_a_vmap_over_single_games_equals_the_batch(shared):
     games, gains = random(states=2, actions=2, batch=3), np.array([1.0, 2.0, 3.0])
@@ -275,6 +285,7 @@ def test_a_vmap_over_single_games_equals_the_batch(shared):
     assert_close(mapped, final(game, gains, discount), 1e-9)
 
 
+@pytest.mark.slow
 def test_a_vmap_may_run_only_some_games():
     games, chosen = random(states=2, actions=2, batch=3), np.array([True, False, True])
 

@@ -31,6 +31,7 @@ def start_at(game, dynamics, by):
     )
 
 
+@pytest.mark.slow
 def test_everything_in_the_closed_loop_by_everything():
     games = masked(random(states=3, batch=2))
 
@@ -43,6 +44,7 @@ def test_everything_in_the_closed_loop_by_everything():
     assert_derivatives(everything, 8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "horizon", "integrator"),
     [
@@ -82,6 +84,7 @@ def test_through_a_rate_and_a_record_of_ones_own():
     assert_derivatives(recorded, 2, ["reverse"])
 
 
+@pytest.mark.slow
 def test_second_derivatives_through_both_kinds_of_step():
     game = random(states=2, actions=2)
 
@@ -120,6 +123,7 @@ def test_gradients_at_low_temperatures_match_an_independent_integration():
         )
 
 
+@pytest.mark.slow
 def test_awkward_games_give_no_nan_under_vmap(float32):
     payoffs = np.array(
         [np.zeros((3, 3)), np.full((3, 3), 7), np.arange(9).reshape(3, 3), np.eye(3)]

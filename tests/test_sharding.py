@@ -5,6 +5,7 @@ import sys
 
 import jax
 import numpy as np
+import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import jaxbr as br
@@ -25,6 +26,7 @@ def compare():
     np.testing.assert_allclose(jax.jit(values, in_shardings=split)(games), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_sharded_games_give_the_same_answers():
     subprocess.run([sys.executable, __file__], check=True)
 

@@ -154,6 +154,7 @@ def test_the_gradient_in_the_transitions_is_that_of_the_bellman_equation():
     )
 
 
+@pytest.mark.slow
 def test_an_offset_spoils_neither_evaluation_nor_gradient_in_float32():
     def results(offset):
         game = random(states=5, discount=0.999, integers=4)

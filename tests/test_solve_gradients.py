@@ -21,6 +21,7 @@ import jaxbr as br
 GAMES = {"dense": {"batch": 3, "actions": (3, 4)}, "sparse": {"states": 40, "successors": 2}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", GAMES.values(), ids=GAMES)
 def test_exact_and_logit_solutions(options):
     game = masked(random(**options))
@@ -48,6 +49,7 @@ def test_evaluation_and_occupancy(options):
     assert_derivatives(results, 5)
 
 
+@pytest.mark.slow
 def test_metrics():
     game = masked(random())
     profiles = [random_strategies(game, seed) for seed in (0, 1)]
@@ -69,6 +71,7 @@ def test_metrics():
     assert_derivatives(results, 6, ["reverse"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [jax.jacfwd, jax.jacrev])
 def test_second_derivatives(outer):
     game = masked(random(successors=2))
@@ -95,6 +98,7 @@ def test_the_occupancy_weighs_the_rewards_into_the_value():
         br.occupancy(game, x, 2 * start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("actions", [3, (4, 5)])
 def test_uniqueness_matches_linear_programming_on_games_full_of_ties(actions):
     games = random(states=3, actions=actions, integers=2, successors=1, discount=0.5, batch=25)
@@ -116,6 +120,7 @@ def test_where_there_are_many_equilibria_the_value_has_the_returned_ones_slope()
     assert_close(strategies, (0, 0))
 
 
+@pytest.mark.slow
 def test_awkward_games_give_no_nan(precision):
     pennies = [[1, -1, 0], [-1, 1, 0], [-1, -1, 0]]
     payoffs = np.array([np.zeros((3, 3)), np.full((3, 3), 7), np.arange(9).reshape(3, 3), pennies])

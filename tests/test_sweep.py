@@ -53,6 +53,7 @@ def test_each_game_has_its_own_key_whatever_the_chunk(chunk):
     assert not data["failed"].any()
 
 
+@pytest.mark.slow
 def test_a_run_matches_the_batched_call_and_one_broken_game_is_flagged_alone():
     def game(key, discount):
         return br.games.random(key, states=3, actions=2, discount=discount)

@@ -11,6 +11,7 @@ from jaxbr.cli.course import KINDS, Course
 from jaxbr.cli.sweep import _experiment
 
 
+@pytest.mark.slow
 def test_the_standard_study_writes_its_dataset_and_figure(tmp_path, capsys):
     line = "--dynamics closed-loop --discounts 0 0.9 --sizes 1x2x2 --count 5 --horizon 1e6 --seed 3"
     assert main(["sweep", str(tmp_path), *line.split()]) == 0

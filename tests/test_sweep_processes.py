@@ -124,6 +124,7 @@ def unbroken():
         return br.sweep(chaotic, **STUDY)["u"].values
 
 
+@pytest.mark.slow
 def test_four_devices_and_two_hosts_give_what_one_does(start, start_hosts, tmp_path):
     study = {"experiment": "closed_loop", "out": tmp_path / "study"}
     br.sweep(closed_loop, **STUDY | {"count": 25, "out": study["out"]})
@@ -159,6 +160,7 @@ def test_a_lost_host_is_reported_and_the_work_is_kept(start_hosts, tmp_path, unb
     np.testing.assert_array_equal(br.sweep(chaotic, out=out, **STUDY)["u"], unbroken)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_no_bit(start, tmp_path, unbroken):
     out, counts = tmp_path / "study", [0]
     for moment in random.Random(0).sample(range(100), 3):
