@@ -41,7 +41,7 @@ def _reduce(x: Array, combine: Callable, neutral: float, axis: Axes) -> Array:
     parts = max((n for n in range(parts, 9) if size % n == 0), default=parts)  # to leave no rest
     whole, rest = jnp.split(x, [size - size % parts], first)
     shorter = jnp.concatenate(
-        [along(whole.reshape(*before, parts, -1, *after), first), rest], first
+        [along(whole.reshape(*before, parts, size // parts, *after), first), rest], first
     )
     return _next_stage(shorter, combine, neutral, axes)
 

@@ -115,10 +115,11 @@ def playable(legal: Legal) -> Array:
 
 def faultless(faults: Iterable[Fault]) -> Any:
     """Whether each game of the batch has none of these faults."""
-    alike: dict[str, Any] = {}  # merged first, so that one pass reads a large array
+    alike: dict[tuple, Any] = {}  # merged first, so that one pass reads a large array
     for where, axes, *_ in faults:
-        alike[axes] = alike.get(axes, np.False_) | where
-    found = (jnp.any(where, tuple(range(-len(axes), 0))) for axes, where in alike.items())
+        kind = len(axes), np.shape(where)
+        alike[kind] = alike.get(kind, np.False_) | where
+    found = (jnp.any(where, tuple(range(-own, 0))) for (own, _), where in alike.items())
     return ~reduce(operator.or_, found, np.False_)
 
 

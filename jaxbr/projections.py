@@ -29,6 +29,8 @@ def probabilities(rows: Any, allowed: Any = None) -> Array:
     rows = jnp.asarray(as_array(rows, "rows"), precision(rows))
     if rows.ndim == 0:
         raise ValueError("probabilities need an axis to sum along, but this is one number")
+    if not rows.shape[-1]:
+        raise ValueError("probabilities cannot sum to 1 along an empty axis")
     allowed = as_array(True if allowed is None else allowed, "allowed").astype(bool)
     if not is_traced(allowed) and not np.atleast_1d(allowed).any(-1).all():
         raise ValueError("allowed is false throughout a row, which then cannot sum to 1")

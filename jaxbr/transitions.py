@@ -43,7 +43,7 @@ def _long_rows(by_state: Array) -> bool:
 
 def _product(indices: str, left: Array, right: Array) -> Array:
     """Of one game, as a tile. A GPU's default drops digits, and "highest" makes a CPU scalar."""
-    whole = "F64_F64_F64" if left.dtype == jnp.float64 else "F32_F32_F32"
+    whole = "F64_F64_F64" if jnp.result_type(left, right) == jnp.float64 else "F32_F32_F32"
     return jnp.einsum(indices, left, right, precision=whole)[..., None]
 
 

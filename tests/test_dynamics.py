@@ -258,3 +258,11 @@ def test_far_above_its_bound_the_open_loop_can_cycle():
         assert abs(values - independent).max() > 2e-3  # the phase drifts
     assert path.doubtful.all()
     assert br.metrics.exploitability(games[:, None], path.strategies)[:, late].max(2).min() > 0.01
+
+
+def test_a_rate_by_state_and_a_schedule_can_be_traced_together():
+    dynamics = br.DeltaConverging(
+        rate=lambda t: np.arange(1.0, 4) / (1 + t), schedule=lambda t: 1 - 0.5 / (1 + t)
+    )
+    game = random(states=3, actions=2)
+    assert jax.eval_shape(lambda x: br.run(x, dynamics, horizon=5).final.values, game).shape == (3,)

@@ -139,9 +139,10 @@ def test_a_limit_on_the_address_space_counts(monkeypatch):
 
 @linux
 def test_a_long_loop_on_one_core_does_not_grow():
-    # With `jnp.sum` in the sparse solver, these evaluations took a gigabyte.
+    # With `jnp.sum` in the sparse solver, these evaluations grew by 380 MB. `ru_maxrss` would start
+    # at the parent's peak, and hide that.
     script = """
-import os, resource
+import os
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 import jax, jaxbr as br
 game = br.games.random(jax.random.key(0), states=1300, actions=3, successors=4, discount=0.9)
@@ -150,7 +151,7 @@ step = lambda i, u: u + br.evaluate(game.replace(rewards=game.rewards + i), x)
 repeat = jax.jit(lambda n: jax.lax.fori_loop(0, n, step, x.row[:, 0]))
 for n in 1, 400:
     repeat(n).block_until_ready()
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert after - before < 50_000  # kB

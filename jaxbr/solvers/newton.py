@@ -18,7 +18,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbr.axes import largest, smallest
-from jaxbr.loops import choose
+from jaxbr.loops import anywhere, choose
 from jaxbr.matrix.payoffs import Strategies
 from jaxbr.responses import Response
 from jaxbr.solvers.evaluate import accumulate, earnings
@@ -71,7 +71,7 @@ def newton(
         shortened = game.replace(discount=game.discount * (1 - 1 / search.reach))
         residual = jnp.where(search.finished, 0, current.residual)
         change = lax.cond(
-            search.steps > 0,
+            anywhere(search.steps > 0),
             lambda: accumulate(shortened, current.strategies, residual, FORCING),
             lambda: residual,  # the first step only measures the start
         )
